@@ -1,0 +1,73 @@
+// Package git runs the git command.
+package git
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A transport helper that outlives a killed git must not keep its pipes, and us, waiting.
+const pipeGrace = time.Second
+
+// Repo says where and as whom git runs. Hooks and file-system monitors never run.
+type Repo struct {
+	Dir  string
+	Env  []string            // the whole environment: nothing is inherited
+	User *syscall.Credential // nil for this process's own user
+}
+
+// With returns r with more environment variables.
+func (r Repo) With(env ...string) Repo {
+	r.Env = slices.Concat(r.Env, env)
+	return r
+}
+
+// Run returns git's output without its last newline.
+func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
+	return r.Feed(ctx, nil, args...)
+}
+
+// Feed is Run with standard input.
+func (r Repo) Feed(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	var stdout strings.Builder
+	err := r.Pipe(ctx, stdin, &stdout, args...)
+	return strings.TrimSuffix(stdout.String(), "\n"), err
+}
+
+// Pipe streams git's input and output. A failure is an *Error.
+func (r Repo) Pipe(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	safe := []string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(safe, args)...)
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.Dir, stdin, stdout, &stderr
+	cmd.Env = slices.Concat(r.Env, []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0"})
+	// Its own group keeps a terminal's Ctrl-C from killing the git that saves the work.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: r.User, Setpgid: true}
+	cmd.WaitDelay = pipeGrace
+	if err := cmd.Run(); err != nil {
+		return &Error{Command: args[0], Stderr: strings.TrimSpace(stderr.String()), Err: err}
+	}
+	return nil
+}
+
+// Error is a git command that failed.
+type Error struct {
+	Command, Stderr string
+	Err             error
+}
+
+func (e *Error) Error() string {
+	if e.Stderr == "" {
+		return fmt.Sprintf("git %s: %v", e.Command, e.Err)
+	}
+	return fmt.Sprintf("git %s: %s", e.Command, e.Stderr)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
