@@ -1,0 +1,140 @@
+// Package workflow reads GitHub Actions workflow files. It keeps what comeback needs, with line
+// numbers, and passes over syntax that it does not know: GitHub adds some every few months.
+package workflow
+
+import (
+	"slices"
+	"strings"
+)
+
+// File is one workflow.
+type File struct {
+	Name        string
+	OnLine      int
+	Events      []string  // the triggers, in order
+	Crons       []Cron    // of the schedule trigger
+	Dispatch    *Dispatch // nil without the workflow_dispatch trigger
+	Permissions *Permissions
+	Concurrency *Concurrency
+	Env         Values
+	Jobs        []Job
+}
+
+// Cron is one entry of a schedule.
+type Cron struct {
+	Line     int
+	Spec     string
+	Timezone string // empty for UTC
+}
+
+// Dispatch is the workflow_dispatch trigger.
+type Dispatch struct {
+	Line   int
+	Inputs map[string]Input // by name, as written
+}
+
+// Input is one input of a dispatch.
+type Input struct {
+	Line     int
+	Default  string
+	Required bool
+	Type     string // "string" unless the file says otherwise
+}
+
+// Concurrency is the concurrency key of a workflow or a job.
+type Concurrency struct {
+	Line             int
+	Group            string
+	CancelInProgress bool // true, or an expression that may be
+	CancelExpression string
+	Queue            string
+}
+
+// Permissions is what a workflow or a job grants its token.
+type Permissions struct {
+	Line   int
+	All    string // "read-all" or "write-all", in place of Scopes
+	Scopes Values
+}
+
+// Writes reports whether the token may write to a scope, such as "contents".
+func (p *Permissions) Writes(scope string) bool {
+	return p != nil && (p.All == "write-all" || p.Scopes.Text(scope) == "write")
+}
+
+// Job is one job: a list of steps, or a call of a reusable workflow.
+type Job struct {
+	Line        int
+	ID          string
+	Name        string
+	If          string
+	Needs       []string
+	RunsOn      []string
+	Permissions *Permissions
+	Concurrency *Concurrency
+	Matrix      *Matrix // nil without one
+	Env         Values
+	Steps       []Step
+
+	Uses    string // the reusable workflow that the job calls
+	With    Values
+	Secrets Values
+	Inherit bool // secrets: inherit
+}
+
+// Matrix is a job's strategy.
+type Matrix struct {
+	Line     int
+	FailFast Value // its Line is 0 when the key is absent, which GitHub takes as true
+}
+
+// Step is one step of a job.
+type Step struct {
+	Line int
+	ID   string
+	Name string
+	If   string
+	Uses string
+	Run  Value
+	With Values
+	Env  Values
+}
+
+// Value is a scalar and the line of its key.
+type Value struct {
+	Line int
+	Text string
+}
+
+// IsExpression reports whether the value is known only when the workflow runs.
+func (v Value) IsExpression() bool { return strings.Contains(v.Text, "${{") }
+
+// IsFalse reports whether the value is a literal false.
+func (v Value) IsFalse() bool { return strings.EqualFold(strings.TrimSpace(v.Text), "false") }
+
+// Values is a mapping of scalars. Its keys are in lower case, since GitHub ignores their case.
+type Values map[string]Value
+
+// Text returns the value of a key in any letter case, or nothing.
+func (v Values) Text(key string) string { return v[strings.ToLower(key)].Text }
+
+// On reports whether an event triggers the workflow.
+func (f *File) On(event string) bool { return slices.Contains(f.Events, event) }
+
+// Job returns the job with an id, or nil.
+func (f *File) Job(id string) *Job {
+	for i := range f.Jobs {
+		if strings.EqualFold(f.Jobs[i].ID, id) {
+			return &f.Jobs[i]
+		}
+	}
+	return nil
+}
+
+// PermissionsOf returns the permissions that hold in a job. Nil means the repository's default.
+func (f *File) PermissionsOf(job *Job) *Permissions {
+	if job.Permissions != nil {
+		return job.Permissions
+	}
+	return f.Permissions
+}
