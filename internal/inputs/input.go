@@ -1,0 +1,136 @@
+// Package inputs is the one definition of comeback's inputs and outputs. The flags, the action files,
+// the reusable workflows and the reference page are all made from it.
+package inputs
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Type is the type that an input has in a reusable workflow.
+type Type string
+
+// The types that workflow_call knows.
+const (
+	String  Type = "string"
+	Boolean Type = "boolean"
+	Number  Type = "number"
+)
+
+// Input is one input of an action, and the flag of the same name.
+type Input struct {
+	Name    string
+	Help    string
+	Type    Type
+	Default string
+	// Expression is the default in Actions, where only the runner knows the value.
+	Expression string
+	// Secret inputs are `secrets` of a reusable workflow, and are masked everywhere.
+	Secret bool
+	// Automatic inputs carry facts from the runner. Nobody sets them.
+	Automatic bool
+
+	set func(string) error
+}
+
+// Flag is the input's name on the command line.
+func (i Input) Flag() string { return strings.ReplaceAll(i.Name, "_", "-") }
+
+// Lookup returns what the user gave for an input, or "".
+type Lookup func(Input) string
+
+// parse gives each input its value, and reports every bad one.
+func parse(all []Input, lookup Lookup) error {
+	var faults []error
+	for _, input := range all {
+		value := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(lookup(input), "\ufeff"), "\r\n", "\n"))
+		if value == "" {
+			value = input.Default
+		}
+		if value == "" {
+			continue
+		}
+		if err := input.set(value); err != nil {
+			faults = append(faults, fmt.Errorf("input %q: got %q, %w", input.Name, value, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func text(into *string) func(string) error {
+	return func(value string) error {
+		*into = value
+		return nil
+	}
+}
+
+// list splits at any of separators, and drops blanks and comments.
+func list(into *[]string, separators string) func(string) error {
+	return func(value string) error {
+		for _, item := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+			if item = strings.TrimSpace(item); item != "" && !strings.HasPrefix(item, "#") {
+				*into = append(*into, item)
+			}
+		}
+		return nil
+	}
+}
+
+func boolean(into *bool) func(string) error {
+	return func(value string) error {
+		switch strings.ToLower(value) {
+		case "true", "yes", "on":
+			*into = true
+		case "false", "no", "off":
+			*into = false
+		default:
+			return errors.New("want true or false")
+		}
+		return nil
+	}
+}
+
+func count(into *int, least int) func(string) error {
+	return func(value string) error {
+		n, err := strconv.Atoi(value)
+		if err != nil || n < least {
+			return fmt.Errorf("want a whole number from %d up, in digits only", least)
+		}
+		*into = n
+		return nil
+	}
+}
+
+func duration(into *time.Duration) func(string) error {
+	return func(value string) error {
+		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(value, " ", "")))
+		if err != nil || d < 0 {
+			return errors.New("want a duration in s, m or h, such as 90s, 2m or 1h30m")
+		}
+		*into = d
+		return nil
+	}
+}
+
+func choice[T ~string](into *T, allowed ...T) func(string) error {
+	return func(value string) error {
+		picked := T(strings.ToLower(value))
+		// YAML 1.1 tools save a bare `on` or `off` as a boolean.
+		if word, ok := map[T]T{"true": "on", "false": "off"}[picked]; ok {
+			picked = word
+		}
+		if !slices.Contains(allowed, picked) {
+			words := make([]string, len(allowed))
+			for i, word := range allowed {
+				words[i] = string(word)
+			}
+			return fmt.Errorf("want one of %s", strings.Join(words, ", "))
+		}
+		*into = picked
+		return nil
+	}
+}

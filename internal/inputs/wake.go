@@ -1,0 +1,55 @@
+package inputs
+
+import (
+	"fmt"
+	"time"
+)
+
+// The waker's two workflow files, and how often each ticks while it is enabled.
+const (
+	WakerFile   = "comeback-wake.yml"
+	WakerPeriod = 15 * time.Minute
+	TimerFile   = "comeback-timer.yml"
+	TimerPeriod = 2 * time.Hour
+
+	// TimerInput is the dispatch input of TimerFile that names the environment to wait in.
+	TimerInput = "timer"
+	// NoWaker is the value of the waker input where no workflow wakes jobs.
+	NoWaker = "none"
+)
+
+// TimerMinutes is the ladder of environment wait timers. Each rung is about 2.5 times the last,
+// which reaches any time in a week in about six hops.
+func TimerMinutes() []int { return []int{4, 10, 25, 60, 150, 400, 1200, 3600} }
+
+// TimerName is the name of the environment that waits this many minutes.
+func TimerName(minutes int) string { return fmt.Sprintf("comeback-%dm", minutes) }
+
+// Wake holds the inputs of `comeback wake`.
+type Wake struct {
+	QueueToken string
+	Waker      string
+	MaxWakes   int
+	AlwaysOn   bool
+}
+
+// WakeInputs lists the inputs of the wake action and of `comeback wake`.
+func WakeInputs() []Input { return new(Wake).inputs() }
+
+func (w *Wake) inputs() []Input {
+	return []Input{
+		queueToken(&w.QueueToken),
+		waker(&w.Waker),
+		{Name: "max_wakes", Type: Number, Default: "10", set: count(&w.MaxWakes, 1),
+			Help: "The most runs that one tick starts. The oldest jobs go first."},
+		{Name: "always_on", Type: Boolean, Default: "false", set: boolean(&w.AlwaysOn),
+			Help: "Never disable this workflow's cron, even when nothing is parked."},
+	}
+}
+
+// ParseWake reads and checks the inputs of `comeback wake`.
+func ParseWake(lookup Lookup) (Wake, error) {
+	var w Wake
+	err := parse(w.inputs(), lookup)
+	return w, err
+}
