@@ -1,0 +1,70 @@
+package policy
+
+import "time"
+
+const (
+	day = 24 * time.Hour
+	// A weekly window, and a day to spare.
+	maxIdle = 8 * day
+	// A monthly cap, and two weeks to spare.
+	maxAge = 45 * day
+)
+
+// History is what the policy remembers of a job. It is stored in the job's ticket.
+type History struct {
+	Started time.Time `json:"started"`
+	// Progress is the time of the last real assistant turn, or else the start.
+	Progress time.Time `json:"progress"`
+	// These two count from the last progress.
+	FirstReset time.Time `json:"first_reset,omitzero"`
+	Parks      int       `json:"parks,omitzero"`
+	// Failures and Retries count over the whole job: a run that takes a turn and then breaks is still broken.
+	Failures int `json:"failures,omitzero"`
+	Retries  int `json:"retries,omitzero"`
+
+	// The rest lasts only as long as one runner.
+	Waited   time.Duration `json:"-"`
+	Waits    int           `json:"-"`
+	Ceilings []Ceiling     `json:"-"`
+}
+
+// Ceiling is a model family that has reached its limit.
+type Ceiling struct {
+	Family  string
+	ResetAt time.Time
+}
+
+// Begin is the history of a job that starts now.
+func Begin(now time.Time) History { return History{Started: now, Progress: now} }
+
+func (h History) progressedAt(now time.Time) History {
+	h.Progress, h.FirstReset, h.Parks, h.Waited, h.Waits = now, time.Time{}, 0, 0, 0
+	return h
+}
+
+// Exhausted says why the job may be parked no longer, or "" if it may. resetAt may be zero.
+func (h History) Exhausted(now, resetAt time.Time) string {
+	switch {
+	case now.Sub(h.Started) >= maxAge:
+		return "the job is 45 days old"
+	case resetAt.Sub(h.Started) >= maxAge:
+		return "the limit clears more than 45 days after the job began"
+	case now.Sub(h.Progress) >= maxIdle && !resetAt.After(now):
+		return "the job has made no progress for 8 days"
+	}
+	return ""
+}
+
+// TooOld reports whether a job has outlived parking, whatever it waits for.
+func (h History) TooOld(now time.Time) bool { return now.Sub(h.Started) >= maxAge }
+
+// firstToClear returns the earliest stated reset: any one model is enough to go on.
+func firstToClear(ceilings []Ceiling) time.Time {
+	var first time.Time
+	for _, c := range ceilings {
+		if !c.ResetAt.IsZero() && (first.IsZero() || c.ResetAt.Before(first)) {
+			first = c.ResetAt
+		}
+	}
+	return first
+}
