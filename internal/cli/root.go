@@ -1,0 +1,119 @@
+// Package cli holds comeback's commands and flags, and joins the other packages to the outside world.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/comeback-action/comeback/internal/clock"
+)
+
+// version is set by the release build.
+var version string
+
+// ExitCode is the process's exit code. As an error, it means that the reason has been printed.
+type ExitCode int
+
+// The exit codes.
+const (
+	ExitOK     ExitCode = 0
+	ExitFailed ExitCode = 1
+	ExitUsage  ExitCode = 2
+	// ExitParked is EX_TEMPFAIL: run the same command again after the reset.
+	ExitParked ExitCode = 75
+)
+
+func (c ExitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// usageError is bad input, found before any work began.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// App holds everything that the program takes from the outside world.
+type App struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Environ        []string
+	Clock          clock.Clock
+}
+
+// Run runs one command.
+func (a *App) Run(ctx context.Context, args []string) ExitCode {
+	root := a.rootCommand()
+	root.SetArgs(args)
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+
+	cmd, err := root.ExecuteContextC(ctx)
+	var code ExitCode
+	switch {
+	case err == nil:
+		return ExitOK
+	case errors.As(err, &code):
+		return code
+	case !started:
+		fmt.Fprintf(a.Stderr, "comeback: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
+		return ExitUsage
+	}
+	fmt.Fprintf(a.Stderr, "comeback: %v\n", err)
+	return exitCodeOf(err)
+}
+
+func exitCodeOf(err error) ExitCode {
+	if errors.As(err, new(usageError)) {
+		return ExitUsage
+	}
+	return ExitFailed
+}
+
+func (a *App) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "comeback",
+		Short: "Run a Claude Code job, park it on a limit, and bring it back at the reset",
+		Example: `  comeback init
+  comeback run --prompt "Bring docs/ up to date" --claude-args "--permission-mode acceptEdits"`,
+		Version:       buildVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.AddCommand(
+		a.classifyCommand(),
+	)
+	return root
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+// getenv returns a variable's last value, as a child process would see it.
+func (a *App) getenv(name string) string {
+	for _, entry := range slices.Backward(a.Environ) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// printJSON writes the one object that --json promises.
+func (a *App) printJSON(object any) error {
+	encoder := json.NewEncoder(a.Stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(object)
+}
