@@ -189,7 +189,7 @@ func (p *parser) concurrency(f field) *Concurrency {
 		return nil
 	}
 	cancel := v["cancel-in-progress"]
-	c.CancelInProgress = cancel.Text != "" && !cancel.IsFalse()
+	c.CancelInProgress = cancel.mayBeTrue()
 	if cancel.IsExpression() {
 		c.CancelExpression = cancel.Text
 	}
@@ -252,6 +252,8 @@ func (p *parser) step(body field) Step {
 			step.With = p.values(f.Node)
 		case "env":
 			step.Env = p.values(f.Node)
+		case "continue-on-error":
+			step.ContinueOnError = f.value().mayBeTrue()
 		}
 	}
 	return step

@@ -98,6 +98,8 @@ type Step struct {
 	Run  Value
 	With Values
 	Env  Values
+
+	ContinueOnError bool // true, or an expression that may be
 }
 
 // Value is a scalar and the line of its key.
@@ -111,6 +113,8 @@ func (v Value) IsExpression() bool { return strings.Contains(v.Text, "${{") }
 
 // IsFalse reports whether the value is a literal false.
 func (v Value) IsFalse() bool { return strings.EqualFold(strings.TrimSpace(v.Text), "false") }
+
+func (v Value) mayBeTrue() bool { return v.Text != "" && !v.IsFalse() }
 
 // Values is a mapping of scalars. Its keys are in lower case, since GitHub ignores their case.
 type Values map[string]Value

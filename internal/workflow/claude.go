@@ -1,0 +1,69 @@
+package workflow
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+var expression = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\$\{\{.*?\}\}`) })
+
+// Masked returns the text with stand in place of each expression.
+func (v Value) Masked(stand string) string {
+	return expression().ReplaceAllLiteralString(v.Text, stand)
+}
+
+// IsClaudeAction reports whether the step is one of Anthropic's own actions.
+func (s Step) IsClaudeAction() bool {
+	t, _ := ParseUses(s.Uses)
+	return t.Repository == "anthropics/claude-code-action" || t.Repository == "anthropics/claude-code-base-action"
+}
+
+// ClaudeCommands returns the arguments of each headless claude command in a shell script.
+// An argument that is quoted or computed comes back empty.
+func (v Value) ClaudeCommands() (commands [][]string) {
+	if !strings.Contains(v.Text, "claude") {
+		return nil
+	}
+	script, err := syntax.NewParser().Parse(strings.NewReader(v.Masked("$EXPRESSION")), "")
+	if err != nil {
+		return nil // another language
+	}
+	for node := range syntax.Preorder(script) {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok {
+			continue
+		}
+		words := make([]string, len(call.Args))
+		for i, arg := range call.Args {
+			words[i] = arg.Lit()
+		}
+		// It need not come first: timeout, env and npx all wrap it.
+		at := slices.IndexFunc(words, func(word string) bool {
+			return path.Base(word) == "claude" || strings.HasPrefix(word, "@anthropic-ai/claude-code")
+		})
+		if args := words[at+1:]; at >= 0 && words[0] != "echo" && (slices.Contains(args, "-p") || slices.Contains(args, "--print")) {
+			commands = append(commands, args)
+		}
+	}
+	return commands
+}
+
+// RunsClaude reports whether the step spends Claude's quota, with comeback or without.
+func (s Step) RunsClaude() bool {
+	if s.IsComeback() {
+		return s.With.Text("drill") == "" && s.With.Text("transcript") == ""
+	}
+	return s.IsClaudeAction() || len(s.Run.ClaudeCommands()) > 0
+}
+
+// RunsClaude reports whether any job of the workflow spends Claude's quota.
+func (f *File) RunsClaude() bool {
+	return slices.ContainsFunc(f.Jobs, func(job Job) bool {
+		return job.CallsRun() || slices.ContainsFunc(job.Steps, Step.RunsClaude)
+	})
+}
