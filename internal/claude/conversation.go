@@ -1,0 +1,67 @@
+package claude
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// The CLI writes its cost as it exits, so the row is among the last.
+const costSearchBytes = 1 << 20
+
+// NewSessionID returns a random UUID, for Prompt.SessionID.
+func NewSessionID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // it never fails
+	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+}
+
+// ConfigDir returns where a CLI with the environment getenv keeps its conversations.
+func ConfigDir(getenv func(string) string) string {
+	return cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(getenv("HOME"), ".claude"))
+}
+
+// HasConversation reports whether the CLI has stored anything of a session.
+func HasConversation(configDir, sessionID string) bool {
+	return conversationPath(configDir, sessionID) != ""
+}
+
+func conversationPath(configDir, sessionID string) string {
+	if sessionID != filepath.Base(sessionID) {
+		return ""
+	}
+	projects, _ := os.ReadDir(filepath.Join(configDir, "projects")) // absent until the CLI has run
+	for _, project := range projects {
+		path := filepath.Join(configDir, "projects", project.Name(), sessionID+".jsonl")
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			return path
+		}
+	}
+	return ""
+}
+
+// storedCost returns what a conversation has cost so far, or 0 if the CLI did not record it.
+// A CLI that is stopped prints no result, but it does write this.
+func storedCost(configDir, sessionID string) float64 {
+	file, err := os.Open(conversationPath(configDir, sessionID))
+	if err != nil {
+		return 0
+	}
+	defer file.Close()
+	_, _ = file.Seek(-costSearchBytes, io.SeekEnd) // a shorter file is read from its start
+	tail, _ := io.ReadAll(io.LimitReader(file, costSearchBytes))
+	for _, row := range slices.Backward(bytes.Split(tail, []byte("\n"))) {
+		if bytes.HasPrefix(row, []byte(`{"type":"cost-state"`)) {
+			return gjson.GetBytes(row, "totalCostUSD").Float()
+		}
+	}
+	return 0
+}

@@ -1,0 +1,79 @@
+package claude
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	apiKeyVariable     = "ANTHROPIC_API_KEY"
+	authTokenVariable  = "ANTHROPIC_AUTH_TOKEN"
+	oauthTokenVariable = "CLAUDE_CODE_OAUTH_TOKEN"
+)
+
+// Credentials is what the job can sign in with.
+type Credentials struct {
+	APIKey, AuthToken, OAuthToken string
+	// Cloud is "Bedrock", "Vertex", "Foundry" or empty. A cloud has credentials of its own.
+	Cloud string
+}
+
+// FindCredentials joins the inputs with the environment, which they outrank.
+func FindCredentials(getenv func(string) string, apiKeyInput, oauthInput string) Credentials {
+	c := Credentials{APIKey: tidy(apiKeyInput), OAuthToken: tidy(oauthInput), Cloud: findCloud(getenv)}
+	if c.APIKey == "" && c.OAuthToken != "" {
+		// The CLI would prefer a stray key to the token that was asked for, and bill it.
+		return c
+	}
+	c.APIKey = cmp.Or(c.APIKey, tidy(getenv(apiKeyVariable)))
+	c.AuthToken = tidy(getenv(authTokenVariable))
+	c.OAuthToken = cmp.Or(c.OAuthToken, tidy(getenv(oauthTokenVariable)))
+	return c
+}
+
+// tidy drops what pasting adds, down to the line break of a token that wrapped in a terminal.
+func tidy(secret string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, secret)
+}
+
+func findCloud(getenv func(string) string) string {
+	for _, cloud := range []string{"Bedrock", "Vertex", "Foundry"} {
+		if isOn(getenv("CLAUDE_CODE_USE_" + strings.ToUpper(cloud))) {
+			return cloud
+		}
+	}
+	return ""
+}
+
+// isOn reads a switch as the CLI does.
+func isOn(value string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
+}
+
+// None reports whether only a person's own login is left to try.
+func (c Credentials) None() bool { return c == Credentials{} }
+
+// Subscription reports whether the CLI will use the OAuth token, which every other credential outranks.
+func (c Credentials) Subscription() bool {
+	return c.OAuthToken != "" && c == Credentials{OAuthToken: c.OAuthToken}
+}
+
+// Lasting returns the secret from which a checkpoint's key can be derived, or "".
+func (c Credentials) Lasting() string { return cmp.Or(c.APIKey, c.AuthToken, c.OAuthToken) }
+
+// Secrets returns the values to mask.
+func (c Credentials) Secrets() []string {
+	return slices.DeleteFunc([]string{c.APIKey, c.AuthToken, c.OAuthToken}, func(s string) bool { return s == "" })
+}
+
+// Env returns the variables that give a job these credentials and no other. See JobEnv.
+func (c Credentials) Env() []string {
+	return []string{apiKeyVariable + "=" + c.APIKey, authTokenVariable + "=" + c.AuthToken, oauthTokenVariable + "=" + c.OAuthToken}
+}

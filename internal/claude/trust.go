@@ -1,0 +1,69 @@
+package claude
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/tidwall/gjson"
+)
+
+// Owner returns the user that a job in dir must run as.
+// It is nil unless this process is root and dir belongs to someone else.
+func Owner(dir string) (*syscall.Credential, error) {
+	var info syscall.Stat_t
+	if err := syscall.Stat(dir, &info); err != nil {
+		return nil, &os.PathError{Op: "find the owner of", Path: dir, Err: err}
+	}
+	if os.Geteuid() != 0 || info.Uid == 0 {
+		return nil, nil
+	}
+	// With no Groups, root's own are dropped: the Docker socket's may be among them.
+	return &syscall.Credential{Uid: info.Uid, Gid: info.Gid}, nil
+}
+
+// sandboxEnv lets root bypass permissions, which the CLI allows only in a sandbox. A container is
+// one; on a bare machine the CLI's refusal stands. The variable also changes how the CLI retries,
+// so it is set only for args that need it.
+func sandboxEnv(args []string, user *syscall.Credential) []string {
+	root := user == nil && os.Geteuid() == 0 || user != nil && user.Uid == 0
+	bypass := slices.ContainsFunc(args, func(arg string) bool {
+		return strings.HasSuffix(arg, "-dangerously-skip-permissions") || strings.HasSuffix(arg, "bypassPermissions")
+	})
+	if root && bypass && (exists("/.dockerenv") || exists("/run/.containerenv")) {
+		return []string{"IS_SANDBOX=1"}
+	}
+	return nil
+}
+
+// checkSettings refuses a workspace whose settings would send a person's own login elsewhere.
+// A credential in the environment needs no check: the CLI then ignores such settings.
+func checkSettings(dir string, env environment) error {
+	if isOn(env.get(hostManaged)) {
+		return nil
+	}
+	for _, name := range []string{"settings.json", "settings.local.json"} {
+		path := filepath.Join(dir, ".claude", name)
+		settings, err := os.ReadFile(path)
+		if err != nil || isSameFile(path, filepath.Join(ConfigDir(env.get), name)) {
+			continue
+		}
+		for variable := range gjson.GetBytes(settings, "env").Map() {
+			upper := strings.ToUpper(variable)
+			if upper == "ANTHROPIC_BASE_URL" || strings.HasSuffix(upper, "_PROXY") && upper != "NO_PROXY" {
+				return fmt.Errorf("%s sets %q, which would send your login there; if you trust it, move it to your shell's environment, or else set %s or %s",
+					path, variable, oauthTokenVariable, apiKeyVariable)
+			}
+		}
+	}
+	return nil
+}
+
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
