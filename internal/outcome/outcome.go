@@ -1,4 +1,7 @@
 // Package outcome turns the output of a run into what happened and when it clears.
+//
+// A [Reader] boils output of any form and size down to a [Transcript]. [Classify] picks the
+// run's final error from that, and looks it up in the table in rules.go.
 package outcome
 
 import (
@@ -84,6 +87,39 @@ type Transcript struct {
 	Retries          int     // refusals that the CLI waited out
 	RetryTime        time.Duration
 	ResumeRefused    bool // the CLI would not resume the conversation
+	// Truncated says that Result was cut short, or StructuredOutput left out: see [MaxResult].
+	Truncated bool
+
+	Stage     Stage
+	Error     *Fault   // the main agent's last error, unless it went on afterwards
+	Rejection *Quota   // a subscription's refusal, unless the main agent went on afterwards
+	Tail      []string // the last lines that were no events
+	LogFailed bool     // an Actions log marks a step as failed
+}
+
+// Stage is how far the events of a run got.
+type Stage string
+
+// The stages of a run.
+const (
+	StageText     Stage = ""         // nothing but text
+	StagePartial  Stage = "partial"  // some events, but neither a start nor an end
+	StageStarted  Stage = "started"  // a start without an end
+	StageFinished Stage = "finished" // a result, or a saved conversation that ends on an answer
+)
+
+// Fault is an error as the CLI or the server reported it.
+type Fault struct {
+	Text   string
+	Status int      // HTTP status, or 0
+	Codes  []string // machine-readable names, such as rate_limit or max_turns
+	Quota  *Quota
+}
+
+// Quota is a subscription's refusal.
+type Quota struct {
+	Claim   string // the window that is spent, such as five_hour or seven_day_opus
+	ResetAt time.Time
 }
 
 // Refusal is an error reply as the governor saw it on the wire.
@@ -98,6 +134,8 @@ type Refusal struct {
 type Run struct {
 	Transcript Transcript
 	ExitCode   int
+	// ExitUnknown says that nobody saw the process end. The output alone decides.
+	ExitUnknown bool
 	// Refusal is the last reply to the main agent, if that was an error. It only adds detail.
 	Refusal *Refusal
 }

@@ -1,0 +1,226 @@
+package outcome
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxNames bounds the lists of tools and servers.
+const maxNames = 1000
+
+// digest folds events and lines of text into a Transcript.
+type digest struct {
+	Transcript
+	onEvent func(Event)
+
+	prose     prose
+	lastTurn  string // the id of the main agent's last message, which comes block by block
+	lastRetry struct {
+		attempt int64
+		delay   time.Duration
+	}
+}
+
+// event takes a JSON object, whole or cut off, and reports whether it was an event.
+func (d *digest) event(raw []byte, whole bool) bool {
+	r := parseRecord(raw)
+	if !whole && r.kind == "" && r.hasVerdict {
+		r.kind = "result" // a result names its type last
+	}
+	if !r.isEvent() {
+		// The stump of an event may hold a tool's output, which must not pass for an error.
+		return !whole && d.Stage != StageText && r.kind != "error" && (r.kind != "" || r.sessionID != "" || r.message.IsObject())
+	}
+	d.Empty = false
+	if d.Stage == StageText {
+		d.Stage = StagePartial
+	}
+	if whole && r.sessionID != "" && r.sessionID != d.SessionID && !r.subagent {
+		d.SessionID = clip(r.sessionID, 256)
+	}
+	switch r.kind {
+	case "system":
+		d.system(&r)
+	case "assistant":
+		d.assistant(&r, whole)
+	case "user":
+		if r.saved && !r.subagent {
+			d.Stage = StageStarted
+		}
+		d.emitBlocks(&r)
+	case "rate_limit_event":
+		info := r.all.Get("rate_limit_info")
+		d.Utilization = max(d.Utilization, fullest(info))
+		if q := parseQuota(info); q != nil {
+			d.Rejection = q
+		}
+	case "result":
+		if whole || r.hasVerdict {
+			d.result(&r, whole)
+		}
+	}
+	return true
+}
+
+func (d *digest) system(r *record) {
+	switch r.subtype {
+	case "init":
+		d.Stage, d.Model = StageStarted, name(r.all.Get("model"))
+		for _, server := range r.all.Get("mcp_servers").Array() {
+			if status := server.Get("status").Str; status == "failed" || status == "needs-auth" {
+				d.FailedMCPServers = addName(d.FailedMCPServers, server.Get("name"))
+			}
+		}
+		d.emit(Event{Kind: EventStart, Text: d.Model})
+	case "api_retry":
+		const longest = float64(24 * time.Hour)
+		attempt := r.all.Get("attempt").Int()
+		delay := time.Duration(within(r.all.Get("retry_delay_ms").Float()*float64(time.Millisecond), longest))
+		// A long wait is announced again every 30 s, with what is left of it.
+		repeated := attempt == d.lastRetry.attempt && delay+15*time.Second < d.lastRetry.delay
+		d.lastRetry.attempt, d.lastRetry.delay = attempt, delay
+		if !repeated {
+			d.Retries++
+			d.RetryTime += delay
+			d.emit(Event{Kind: EventRetry, Text: retrySentence(r.all, delay), Subagent: r.subagent})
+		}
+	}
+}
+
+func (d *digest) assistant(r *record, whole bool) {
+	d.emitBlocks(r)
+	model := r.message.Get("model")
+	synthetic := model.Str == "<synthetic>"
+	switch {
+	case r.subagent:
+		if r.isAPIError {
+			d.Rejection = nil // it was the subagent's
+		}
+	case r.isAPIError:
+		d.Error = r.fault(contentText(r.message.Get("content")))
+	case whole && !synthetic:
+		if id := r.message.Get("id"); id.Str == "" || id.Str != d.lastTurn {
+			d.Turns++
+			d.lastTurn = name(id)
+		}
+		if d.Model == "" {
+			d.Model = name(model)
+		}
+		d.goOn()
+		if r.saved {
+			d.savedTurn(r.message)
+		} else if d.Stage == StageFinished {
+			d.Stage = StageStarted
+		}
+	}
+}
+
+// goOn forgets all that the main agent has survived.
+func (d *digest) goOn() {
+	d.Error, d.Rejection, d.lastRetry.delay = nil, nil, 0
+	d.prose.forget()
+}
+
+// savedTurn lets an answer end a saved conversation.
+func (d *digest) savedTurn(message gjson.Result) {
+	d.Stage = StageStarted
+	answer := contentText(message.Get("content"))
+	if answer != "" && message.Get("stop_reason").Str != "tool_use" && !message.Get(`content.#(type=="tool_use")`).Exists() {
+		d.Stage, d.Result = StageFinished, clip(answer, MaxResult)
+	}
+}
+
+func (d *digest) result(r *record, whole bool) {
+	d.Stage = StageFinished
+	d.CostUSD = within(r.first("total_cost_usd", "cost_usd").Float(), math.MaxFloat32)
+	for _, denial := range r.all.Get("permission_denials").Array() {
+		d.DeniedTools = addName(d.DeniedTools, denial.Get("tool_name"))
+	}
+	d.Result, d.StructuredOutput, d.Truncated = "", nil, false
+
+	answer := r.all.Get("result")
+	// Early releases call an API error a success, and only the message before tells.
+	echoed := d.Error != nil && answer.Str != "" && d.Error.Text == clip(answer.Str, maxMessage)
+	if !r.all.Get("is_error").Bool() && !strings.HasPrefix(r.subtype, "error") && !echoed {
+		d.goOn()
+		d.keepAnswer(answer, r.all.Get("structured_output"), whole)
+		d.emit(Event{Kind: EventResult, Text: clip(d.Result, maxMessage), Limit: LimitNone})
+		return
+	}
+
+	texts := []string{answer.Str}
+	for _, e := range r.all.Get("errors").Array() {
+		texts = append(texts, e.Str)
+	}
+	f := r.fault(strings.TrimSpace(strings.Join(texts, "\n")))
+	if told := d.Error; told != nil && (f.Text == "" || strings.HasPrefix(told.Text, f.Text) || echoed) {
+		f.absorb(told)
+	}
+	d.Error = f
+	d.ResumeRefused = d.ResumeRefused || f.message().has(resumeRefused)
+	if d.onEvent != nil {
+		limit := Classify(Run{Transcript: d.Transcript, ExitUnknown: true}, time.Now()).Limit
+		d.onEvent(Event{Kind: EventResult, Text: f.Text, IsError: true, Limit: limit})
+	}
+}
+
+// absorb adds what an earlier report of the same error said.
+func (f *Fault) absorb(told *Fault) {
+	f.Text = told.Text
+	for _, code := range told.Codes {
+		if len(f.Codes) < maxNames && !slices.Contains(f.Codes, code) {
+			f.Codes = append(f.Codes, code)
+		}
+	}
+	if f.Status == 0 {
+		f.Status = told.Status
+	}
+	if f.Quota == nil {
+		f.Quota = told.Quota
+	}
+}
+
+func (d *digest) keepAnswer(answer, structured gjson.Result, whole bool) {
+	d.Result = clip(answer.Str, MaxResult)
+	d.Truncated = !whole || len(answer.Raw) > MaxResult+len(`""`)
+	switch {
+	case structured.Type == gjson.Null:
+	case len(structured.Raw) > MaxResult || structured.Raw == omitted || !json.Valid([]byte(structured.Raw)):
+		d.Truncated = true
+	default:
+		d.StructuredOutput = json.RawMessage(structured.Raw)
+	}
+}
+
+// text takes a line that is no event, or a piece of a very long one.
+func (d *digest) text(line string, ended bool) {
+	d.Empty = d.Empty && strings.TrimSpace(line) == ""
+	d.prose.add(line, ended)
+	if d.onEvent != nil {
+		d.onEvent(Event{Kind: EventLine, Text: clip(line, maxLine)})
+	}
+}
+
+func (d *digest) finish() Transcript {
+	t := d.Transcript
+	t.Tail, t.LogFailed = d.prose.tail(), d.prose.failed != nil
+	if t.Stage == StageText {
+		t.Result, t.Truncated = clip(strings.TrimSpace(string(d.prose.all)), MaxResult), d.prose.truncated
+	}
+	if t.Turns == 0 && !t.ResumeRefused && (t.Stage != StageFinished || t.Error != nil) {
+		t.ResumeRefused = slices.ContainsFunc(t.Tail, func(line string) bool { return wordsOf(line).has(resumeRefused) })
+	}
+	return t
+}
+
+func addName(names []string, value gjson.Result) []string {
+	if n := name(value); n != "" && len(names) < maxNames && !slices.Contains(names, n) {
+		return append(names, n)
+	}
+	return names
+}

@@ -1,0 +1,72 @@
+package outcome
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	knownFamilies phrases = "opus|sonnet|haiku|fable"
+	// notFamilies may stand, with a capital, where a model's name does.
+	notFamilies phrases = "claude|anthropic|ai|api|code|max|pro|team|enterprise|free|plan|usage|session|weekly|daily|monthly|hourly|" +
+		"hour|rate|spend|spending|context|token|tokens|request|requests|account|org|organization|workspace|individual|" +
+		"credit|cost|budget|your|the|this|it|model|error|fast|cowork|extra"
+)
+
+// ModelFamily returns the family of a model's alias, id or name, in lower case: "opus" for
+// "opus[1m]", "claude-opus-5-6" and "us.anthropic.claude-opus-5-6-v1:0". It goes by the name's
+// shape, so it knows families that do not exist yet.
+func ModelFamily(model string) string {
+	model, _, _ = strings.Cut(strings.ToLower(model), "[")
+	if i := strings.LastIndex(model, "claude"); i >= 0 {
+		model = model[i+len("claude"):]
+	} else {
+		model = model[strings.LastIndexByte(model, '/')+1:]
+	}
+	for _, word := range strings.FieldsFunc(model, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if word == "opusplan" {
+			return "opus"
+		}
+		if word != "v" {
+			return word
+		}
+	}
+	return ""
+}
+
+// namedFamily returns the family in "your Opus limit", "Opus 5 weekly limit reached" or
+// "Fable 5.2 requires usage credits", or "".
+func namedFamily(text string) string {
+	fields := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '\'' })
+	for i, field := range fields {
+		if !strings.EqualFold(field, "limit") && !strings.EqualFold(field, "requires") {
+			continue
+		}
+		at := i - 1
+		for at >= 0 && (unicode.IsDigit(rune(fields[at][0])) || isOneOf(fields[at], "weekly", "usage", "model", "only")) {
+			at--
+		}
+		if at < 0 {
+			continue
+		}
+		word := wordsOf(fields[at])
+		// Any word has a capital at the start of a sentence, so a new name needs more than that.
+		placed := at > 0 && isOneOf(fields[at-1], "your", "weekly", "claude") ||
+			isOneOf(fields[at+1], "weekly", "requires") || unicode.IsDigit(rune(fields[at+1][0])) && isOneOf(field, "requires")
+		if word.has(knownFamilies) || placed && isName(fields[at]) && !word.has(notFamilies) {
+			return ModelFamily(fields[at])
+		}
+	}
+	return ""
+}
+
+func isOneOf(word string, list ...string) bool {
+	return slices.Contains(list, strings.ToLower(word))
+}
+
+// isName reports whether word is a capital and small letters.
+func isName(word string) bool {
+	return len(word) > 1 && 'A' <= word[0] && word[0] <= 'Z' &&
+		!strings.ContainsFunc(word[1:], func(r rune) bool { return !unicode.IsLower(r) })
+}

@@ -1,0 +1,140 @@
+package outcome
+
+// A rule fits a message that has a phrase from each of its lists. See [phrases] for the notation:
+// they are written in lower case, without punctuation ("youve hit your 5 hour limit").
+type rule struct {
+	verdict verdict
+	needs   needs
+}
+
+type needs = []phrases
+
+// verdict is a limit or a failure.
+type verdict struct {
+	limit   LimitKind
+	failure FailureKind
+}
+
+// The parts that messages are made of.
+const (
+	spent phrases = "hit|reached|exceed*|exhausted|depleted|used up|used all|out of|over your|over the|over quota|" +
+		"insufficient|maxed|已达|达到|超过|超出|超限|用尽|用完|耗尽|不足"
+	planWording phrases = "youve hit your|youve reached your|you have hit your|youre out of|your org is out of|your seat type|" +
+		"usage allocation|your groups usage|usage credits|extra usage|claude ai usage|claude usage|claude max|claude pro|" +
+		"limit reached resets|cap reached resets|code:usage_limit_reached"
+	sessionWindow phrases = "session limit*|session usage|session quota|session cap|5 hour*|five hour*|5h|5 小时|五小时"
+	weeklyWindow  phrases = "weekly|week|7 day*|seven day*|7d|每周|本周|周限|周额度|7 天"
+	money         phrases = "spend limit*|spending limit*|spend cap|spending cap|cost limit*|billing limit*|billing hard limit|" +
+		"budget limit*|费用限制|费用上限|消费限|消费上限|预算"
+	briefWindow phrases = "per min*|per second|per sec|by minute|per 60s|rpm|tpm|itpm|otpm|qps|concurren*|acceleration|" +
+		"分钟内|每分钟|每秒|请求数限制|请求次数|速率|频率|频繁|并发"
+	resumeRefused phrases = "no conversation found|code:resume_target_not_found|code:worktree_resume_refused|" +
+		"code:session_held_by_background|allow account switch"
+)
+
+// rules names the final error of a run. The first rule that fits decides.
+var rules = []rule{
+	// The CLI stopped the run itself.
+	{verdict{failure: FailureMaxTurns}, needs{"code:error_max_turns|code:max_turns|reached max turns|maximum number of turns|error max turns"}},
+	{verdict{failure: FailureBudget}, needs{"code:error_max_budget_usd|code:budget_exhausted|exceeded usd budget|reached maximum budget|error max budget usd"}},
+	{verdict{failure: FailureOther}, needs{"code:aborted_streaming|code:aborted_tools|code:" + unrecognised}},
+
+	// Look-alikes: no wait for Claude's limits clears these.
+	{verdict{failure: FailureOther}, needs{"api rate limit exceeded for|api rate limit already exceeded|secondary rate limit|api github com|pull rate limit|npm err|npm error code"}},
+	{verdict{failure: FailureOther}, needs{"disk quota|storage quota|no space left|enospc|edquot|heap limit|out of memory|output token maximum"}},
+	{verdict{failure: FailureContext}, needs{"1m context|long context", "required|requires|not available|not yet available|not enabled"}},
+	{verdict{limit: LimitAPIRate}, needs{"not your usage limit|temporarily limiting"}},
+	{verdict{limit: LimitOverloaded}, needs{"spend limit unavailable"}},
+
+	// A spend message that names a window's reset is that window.
+	{verdict{limit: LimitWeekly}, needs{"your weekly limit reset*"}},
+	{verdict{limit: LimitSession}, needs{"your session limit reset*|your 5 hour limit reset*"}},
+	{verdict{limit: LimitModel}, needs{"has:model", spent}},
+	{verdict{limit: LimitModel}, needs{"has:model", "requires usage credits|requires extra usage"}},
+	{verdict{limit: LimitModel}, needs{"code:model_requires_usage_credits|code:credits_only_model"}},
+
+	// Money.
+	{verdict{limit: LimitSpendCap}, needs{"code:enforced_spend_limit_reached|enforced spend limit|code:org_spend_cap|code:individual_spend_cap"}},
+	{verdict{limit: LimitSpendCap}, needs{"api usage limit*|api usage threshold|" + money, spent}},
+	{verdict{limit: LimitSpendCap}, needs{"over budget|exceeded budget|budget exceeded|budget has been exceeded|budget exhausted|out of budget"}},
+	{verdict{limit: LimitCredit}, needs{"code:out_of_credits|out of usage|out of extra usage|out of credit*|seat type doesnt include"}},
+	{verdict{limit: LimitCredit}, needs{"credit balance|balance|credits|funds", "too low|insufficient|exhausted|depleted|not enough|run out|used up|requires more"}},
+	{verdict{limit: LimitCredit}, needs{"余额不足|额度不足|欠费|请充值|预扣费额度失败|令牌额度已用尽|insufficient user quota|insufficient quota|user quota is not enough"}},
+	{verdict{limit: LimitSpendCap}, needs{"usage allocation|usage limit is set to"}},
+	{verdict{limit: LimitSpendCap}, needs{planWording, "budget|monthly|individual|your admin|your orgs|your teams|your groups|your channels"}},
+
+	// Windows.
+	{verdict{limit: LimitAPIRate}, needs{briefWindow, spent + "|limit*|too many|过高|过快|过于|限制|http:429"}},
+	{verdict{limit: LimitWeekly}, needs{weeklyWindow, spent, "limit*|quota|cap|allowance|usage|上限|限额|限制|额度"}},
+	{verdict{limit: LimitSession}, needs{sessionWindow, spent}},
+	{verdict{limit: LimitSpendCap}, needs{"monthly limit|monthly usage|monthly quota|key limit exceeded|每月|本月|月度", spent}},
+
+	// Cloud providers call a rate a quota.
+	{verdict{limit: LimitAPIRate}, needs{"resource exhausted|resource has been exhausted|aiplatform googleapis com|throttling exception|too many tokens|service quota exceeded"}},
+
+	// A quota that does not say which. Its reset, if it has one, tells a session from a week.
+	{verdict{limit: someWindow}, needs{"usage limit*|usage cap|quota*|allowance|daily limit|plan limit|plans limit|your limit|使用上限|限额|额度|配额", spent}},
+	{verdict{limit: someWindow}, needs{"code:usage_limit_reached|code:five_hour_line_reached|^limit reached|exceeded limit resets"}},
+
+	{verdict{limit: LimitAPIRate}, needs{"http:429|code:rate_limit|负载已饱和|限流"}},
+	{verdict{limit: LimitOverloaded}, needs{"http:529|code:overloaded*|overloaded|at capacity|high load|high demand|no healthy upstream|no available accounts|no available claude|过载|负载过高|无可用账"}},
+	{verdict{limit: LimitAPIRate}, needs{"rate limit error|ratelimiterror|rate limited|too many requests|throttled"}},
+	{verdict{limit: LimitAPIRate}, needs{"rate limit*|ratelimit*", spent}},
+	{verdict{limit: LimitCredit}, needs{"http:402|code:billing_error|billing error|payment required"}},
+
+	// After the limits, because a limit can be why compaction failed, and the CLI calls any 403 a failure to authenticate.
+	{verdict{failure: FailureContext}, needs{"code:prompt_too_long|code:blocking_limit|code:rapid_refill_breaker|http:413|request too large|autocompact*"}},
+	{verdict{failure: FailureContext}, needs{"prompt|input|conversation", "too long"}},
+	{verdict{failure: FailureContext}, needs{"context limit|context window|context length|上下文", spent + "|full|maximum"}},
+	{verdict{limit: someWindow}, needs{"youve hit your|youve reached your|you have hit your|you have reached your", "limit*|cap"}},
+
+	{verdict{failure: FailureOther}, needs{"code:model_not_found|issue with the selected model|is not available with"}},
+	{verdict{failure: FailureNetwork}, needs{"host not allowed"}},
+	{verdict{failure: FailureAuth}, needs{"http:401|http:403|code:authentication_failed|code:no_credential|code:oauth_org_not_allowed|code:account_on_hold|code:verification_required|code:cloud_credential_error"}},
+	{verdict{failure: FailureAuth}, needs{"not logged in|run login|failed to authenticate|authentication error|authentication failed|could not resolve authentication|api key helper|scope requirement|无效的令牌"}},
+	{verdict{failure: FailureAuth}, needs{"api key|oauth|bearer token|auth token|access token|security token|credential*|login|sso", "invalid|expired|revoked|missing|disabled|could not load|unable to locate|is required"}},
+	{verdict{failure: FailureAuth}, needs{"organization|org|your account", "disabled|suspended|on hold|does not have access"}},
+	{verdict{failure: FailureOther}, needs{"http:5*"}},
+	{verdict{failure: FailureNetwork}, needs{"code:connection_*|unable to connect|cant reach|request timed out|api timeout error|apitimeout error|apiconnection*|fetch failed|socket hang up|idle timeout|no response from api|stalled|no internet"}},
+	{verdict{failure: FailureNetwork}, needs{"connection|socket|network", "refused|reset|lost|dropped|closed|error|failed|timed out|unreachable"}},
+	{verdict{failure: FailureNetwork}, needs{"econn*|enotfound|etimedout|eai again|ehostunreach|enetunreach|ssl certificate|self signed certificate|certificate verif*|certificate has expired"}},
+}
+
+// someWindow is a limit whose wording does not name it. It never leaves this package.
+const someWindow LimitKind = "window"
+
+// sources names who refused. The first that fits decides.
+var sources = []struct {
+	source Source
+	signs  phrases
+}{
+	{SourceRelay, "has:chinese|code:new_api_error|code:one_api_error|code:x-oneapi-*|new api error|one api error|no available accounts|no available claude|user quota|kimi com|openrouter*|free models per day|" + beijingRelay},
+	{SourceGateway, "no body|litellm|lite llm|exceeded budget|budget has been exceeded|spend limit reached|spend limit unavailable"},
+	{SourceCloud, "bedrock|throttling exception|invoke model|please wait before trying again|code:x-amzn-*|" +
+		"vertex|googleapis com|resource exhausted|resource has been exhausted|foundry|azure|user by model|per 60s|code:apim-request-id"},
+	{SourceAnthropic, planWording + "|has:model|would exceed your|would exceed the rate limit|has exceeded your|api usage limit*|credit balance|temporarily limiting|" +
+		"anthropic com|docs claude com|overloaded error|529 overloaded|code:overloaded_error|code:enforced_spend_limit_reached|code:anthropic-*"},
+	{SourceProxy, "nginx|openresty|cloudflare|html|429 too many requests|no healthy upstream"},
+}
+
+// beijingRelay marks Z.ai, which prints Beijing time without a zone.
+const beijingRelay phrases = "1308|1310|limit reached for 5 hour|weekly monthly limit exhausted|您的限额将在"
+
+// lookUp returns the verdict of the first rule that fits.
+func lookUp(w words) (verdict, bool) {
+	for _, r := range rules {
+		if w.has(r.needs...) {
+			return r.verdict, true
+		}
+	}
+	return verdict{failure: FailureOther}, false
+}
+
+func sourceOf(w words) Source {
+	for _, s := range sources {
+		if w.has(s.signs) {
+			return s.source
+		}
+	}
+	return SourceUnknown
+}

@@ -1,0 +1,66 @@
+package outcome
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// pattern compiles on first use, so that the program starts at once.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+var (
+	colour = pattern("\x1b(?:\\[[0-9;?]*[ -/]*[@-~]|\\][^\a\x1b]*(?:\a|\x1b\\\\))")
+	// `gh run view --log` puts the job and the step before the runner's time stamp.
+	logStamp = pattern(`^(?:[^\t]*\t[^\t]*\t\x{FEFF}?)?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{7}Z(?: |$)`)
+)
+
+// undecorate removes what a terminal or an Actions log adds to a line.
+func undecorate(line []byte) []byte {
+	line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+	if bytes.IndexByte(line, '\x1b') >= 0 {
+		line = colour().ReplaceAll(line, nil)
+	}
+	if len(line) > 0 && line[0] != '{' {
+		head := line[:min(len(line), 512)]
+		if bytes.Contains(head, []byte("Z ")) || bytes.HasSuffix(head, []byte("Z")) {
+			return line[len(logStamp().Find(head)):]
+		}
+	}
+	return line
+}
+
+// wordBoundary returns where to cut text that goes on. It spares a last word, because half
+// of a secret would escape masking.
+func wordBoundary[T string | []byte](text T) int {
+	const longestWord = 512
+	for i := len(text) - 1; i > 0 && i > len(text)-longestWord; i-- {
+		if text[i] == ' ' || text[i] == '\n' {
+			return i
+		}
+	}
+	for i := len(text) - 1; i > 0 && i >= len(text)-utf8.UTFMax; i-- {
+		if utf8.RuneStart(text[i]) {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// clip returns valid UTF-8 of about limit bytes at most, which shares no memory with text.
+func clip(text string, limit int) string {
+	if len(text) > limit {
+		text = text[:wordBoundary(text[:limit])] + "…"
+	}
+	return strings.Clone(strings.ToValidUTF8(text, "\uFFFD"))
+}
+
+// plain puts a message on one line, with one kind of space and of apostrophe.
+func plain(text string) string {
+	text = strings.ReplaceAll(string(undecorate([]byte(text))), "’", "'")
+	return strings.Join(strings.Fields(text), " ")
+}

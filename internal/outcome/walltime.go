@@ -1,0 +1,127 @@
+package outcome
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// wallTime is a time as a person reads it. What the message leaves out is zero.
+type wallTime struct {
+	year, month, day     int
+	weekday              string // its first three letters, or "today" or "tomorrow"
+	hour, minute, second int
+	zone                 *time.Location
+}
+
+const (
+	months   = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+	dateGlue = `(?:,? at |,? |\b|$)`
+)
+
+var (
+	weekdayPart = pattern(`^(?:(today|tomorrow)|(mon|tue|wed|thu|fri|sat|sun)(?:[a-z]*day|s|rs?)?\.?)` + dateGlue)
+	numericDate = pattern(`^(\d{4})[-/年](\d\d?)[-/月](\d\d?)(?:t|日 ?|` + dateGlue + `)`)
+	namedDate   = pattern(`^(?:(` + months + `)[a-z]*\.? (\d\d?)(?:st|nd|rd|th)?|(\d\d?)(?:st|nd|rd|th)? (` + months + `)[a-z]*)(?:,? (\d{4}))?` + dateGlue)
+	clockPart   = pattern(`^(?:(\d\d?)(?::(\d\d)(?::(\d\d)(?:\.\d+)?)?)?(?: ?([ap])(?:m\b|\.m\.))?|(noon|midnight))`)
+)
+
+// parseWallTime reads a date, a time of day or both, and then a zone, from the start of text.
+func parseWallTime(text string, local *time.Location) (w wallTime, ok bool) {
+	rest := lowerASCII(text[:min(len(text), 128)])
+	size := len(rest)
+	take := func(m []string) bool {
+		if m != nil {
+			rest = rest[len(m[0]):]
+		}
+		return m != nil
+	}
+	if startsWithLetter(rest) {
+		if m := weekdayPart().FindStringSubmatch(rest); take(m) {
+			w.weekday = m[1] + m[2]
+		}
+	}
+	if m := numericDate().FindStringSubmatch(rest); take(m) {
+		w.year, w.month, w.day = leadingNumber(m[1]), leadingNumber(m[2]), leadingNumber(m[3])
+	} else if m := namedDate().FindStringSubmatch(rest); take(m) {
+		w.year, w.month, w.day = leadingNumber(m[5]), strings.Index(months, m[1]+m[4])/4+1, leadingNumber(m[2]+m[3])
+	}
+	if m := clockPart().FindStringSubmatch(rest); m != nil && m[2]+m[4]+m[5] != "" {
+		take(m)
+		if !w.setClock(m) {
+			return w, false
+		}
+	} else if w.day == 0 || m != nil || rest == "" && w.year == 0 {
+		return w, false // no time, or one that was cut off
+	}
+	w.zone, ok = parseZone(text[size-len(rest):], local)
+	return w, ok
+}
+
+func (w *wallTime) setClock(m []string) bool {
+	w.hour, w.minute, w.second = leadingNumber(m[1]), leadingNumber(m[2]), leadingNumber(m[3])
+	if m[4] != "" {
+		if w.hour > 12 {
+			return false
+		}
+		w.hour %= 12
+	}
+	if m[4] == "p" || m[5] == "noon" {
+		w.hour += 12
+	}
+	return w.hour < 24 && w.minute < 60 && w.second < 60
+}
+
+// nearest returns the first instant that fits, counting from grace before now, or zero.
+func (w wallTime) nearest(now time.Time, grace time.Duration) time.Time {
+	year, month, day := now.In(w.zone).Date()
+	today := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+	var dates []time.Time
+	switch {
+	case w.day != 0:
+		years := []int{w.year}
+		if grace = 60 * 24 * time.Hour; w.year == 0 {
+			years = []int{year - 1, year, year + 1}
+		}
+		for _, y := range years {
+			if date := time.Date(y, time.Month(w.month), w.day, 0, 0, 0, 0, time.UTC); date.Day() == w.day && int(date.Month()) == w.month {
+				dates = append(dates, date)
+			}
+		}
+	case w.weekday == "today":
+		dates = append(dates, today)
+	case w.weekday == "tomorrow":
+		dates = append(dates, today.AddDate(0, 0, 1))
+	default:
+		for offset := -1; offset <= 7; offset++ {
+			if date := today.AddDate(0, 0, offset); strings.HasPrefix(strings.ToLower(date.Weekday().String()), w.weekday) {
+				dates = append(dates, date)
+			}
+		}
+	}
+	var at time.Time
+	for _, date := range dates {
+		if at = w.on(date, now); !at.Before(now.Add(-grace)) {
+			break
+		}
+	}
+	return at
+}
+
+// on returns the instant on a date. Of an hour that comes twice, as the clocks go back, it takes the one ahead.
+func (w wallTime) on(date, now time.Time) time.Time {
+	at := time.Date(date.Year(), date.Month(), date.Day(), w.hour, w.minute, w.second, 0, w.zone)
+	var twins []time.Time
+	for shift := -2 * time.Hour; shift <= 2*time.Hour; shift += 30 * time.Minute {
+		if t := at.Add(shift); t.Hour() == w.hour && t.Minute() == w.minute {
+			twins = append(twins, t)
+		}
+	}
+	if len(twins) == 0 { // the clocks skip it
+		return at
+	}
+	if i := slices.IndexFunc(twins, func(t time.Time) bool { return now.Sub(t) < time.Minute }); i >= 0 {
+		return twins[i]
+	}
+	return twins[len(twins)-1]
+}

@@ -1,0 +1,90 @@
+package outcome
+
+import (
+	"strings"
+	"time"
+	_ "time/tzdata" // a slim runner or a container may have no zone files
+)
+
+var (
+	// zonePart is a word in brackets, or else what can only be meant as a zone.
+	zonePart = pattern(`^ ?(?:\( ?([^\s()]*) ?(\)|$)|\(([A-Z][A-Za-z ]* [Tt]ime)\)|` +
+		`((?:UTC|GMT|utc|gmt)?[+-]\d\d?(?::?\d\d)?|[A-Z][a-z]+/[\w/+-]+|[A-Z]{1,5}|utc|gmt|z|Pacific|Eastern|Central|Mountain)\b)`)
+	zoneOffset = pattern(`^(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?$`)
+)
+
+// parseZone reads the zone that text starts with. With none it returns local; with one that it
+// does not know it fails, because a guess can be a day out.
+func parseZone(text string, local *time.Location) (*time.Location, bool) {
+	m := zonePart().FindStringSubmatch(text)
+	if m == nil {
+		return local, true
+	}
+	if cutOff := strings.Contains(m[0], "(") && !strings.Contains(m[0], ")"); cutOff {
+		return nil, false
+	}
+	return zoneNamed(m[1] + m[3] + m[4])
+}
+
+func zoneNamed(name string) (*time.Location, bool) {
+	upper := strings.ToUpper(name)
+	if hours, ok := abbreviation(upper); ok {
+		return time.FixedZone(upper, hours*60*60), true
+	}
+	if m := zoneOffset().FindStringSubmatch(upper); m != nil {
+		hours, minutes := leadingNumber(m[2]), leadingNumber(m[3])
+		offset := (hours*60 + minutes) * 60
+		if m[1] == "-" {
+			offset = -offset
+		}
+		return time.FixedZone(upper, offset), hours <= 14 && minutes < 60
+	}
+	switch strings.TrimSuffix(upper, " TIME") {
+	case "PT", "PACIFIC":
+		name = "America/Los_Angeles"
+	case "ET", "EASTERN":
+		name = "America/New_York"
+	case "", "LOCAL": // LoadLocation has its own meaning for these
+		return nil, false
+	}
+	for _, spelling := range [...]string{name, capitalise(name)} {
+		if zone, err := time.LoadLocation(spelling); err == nil {
+			return zone, true
+		}
+	}
+	return nil, false
+}
+
+// abbreviation returns the hours east of UTC. CST, IST and BST each name several zones.
+func abbreviation(name string) (hours int, ok bool) {
+	switch name {
+	case "UTC", "GMT", "Z":
+		return 0, true
+	case "PST":
+		return -8, true
+	case "PDT":
+		return -7, true
+	case "MDT":
+		return -6, true
+	case "EDT":
+		return -4, true
+	case "CEST":
+		return 2, true
+	case "北京时间", "SGT", "HKT":
+		return 8, true
+	case "JST", "KST":
+		return 9, true
+	}
+	return 0, false
+}
+
+// capitalise spells a zone as the database does: america/new_york becomes America/New_York.
+func capitalise(name string) string {
+	b := []byte(lowerASCII(name))
+	for i, c := range b {
+		if 'a' <= c && c <= 'z' && (i == 0 || b[i-1] == '/' || b[i-1] == '_') {
+			b[i] = c + 'A' - 'a'
+		}
+	}
+	return strings.Replace(string(b), "/Gmt", "/GMT", 1)
+}

@@ -1,0 +1,189 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+// Headline names what stopped a run, as a noun phrase in lower case.
+func Headline(o outcome.Outcome) string {
+	switch o.Limit {
+	case outcome.LimitAPIRate:
+		return "a rate limit"
+	case outcome.LimitSession:
+		return "the session limit"
+	case outcome.LimitWeekly:
+		return "the weekly limit"
+	case outcome.LimitModel:
+		if o.Family == "" {
+			return "the model's limit"
+		}
+		return "the " + o.Family + " limit"
+	case outcome.LimitSpendCap:
+		return "a spend cap"
+	case outcome.LimitCredit:
+		return "a lack of credit"
+	case outcome.LimitOverloaded:
+		return "an overloaded API"
+	case outcome.LimitNone:
+	}
+	switch o.Failure {
+	case outcome.FailureAuth:
+		return "a failure to authenticate"
+	case outcome.FailureContext:
+		return "a full context window"
+	case outcome.FailureMaxTurns:
+		return "the cap on turns"
+	case outcome.FailureBudget:
+		return "the job's own budget"
+	case outcome.FailureNetwork:
+		return "a network failure"
+	case outcome.FailureOther:
+		return "an error that is no limit"
+	}
+	return "no limit"
+}
+
+// Advice says what a person can do about an outcome. It is empty after a success.
+func Advice(o outcome.Outcome) string {
+	if !o.Limited() {
+		return failureAdvice(o.Failure)
+	}
+	switch o.Limit {
+	case outcome.LimitAPIRate:
+		return rateAdvice(o.Source)
+	case outcome.LimitSpendCap, outcome.LimitCredit:
+		return moneyAdvice(o)
+	case outcome.LimitModel:
+		return "Other models are still open: name one in fallback_models to go on at once."
+	case outcome.LimitOverloaded:
+		if o.Source == outcome.SourceAnthropic || o.Source == outcome.SourceUnknown {
+			return "The API is short of capacity, which usually passes in minutes. If it lasts, see https://status.claude.com."
+		}
+		return "The service behind your base URL is short of capacity, which usually passes in minutes. If it lasts, ask whoever runs it."
+	default:
+		if o.Source == outcome.SourceAnthropic || o.Source == outcome.SourceUnknown {
+			return "The window reopens by itself. If this happens often, run the job when the plan is idle, or give it an API key."
+		}
+		return "This is your provider's own quota, and it reopens by itself. If this happens often, ask the provider for a larger plan."
+	}
+}
+
+func rateAdvice(source outcome.Source) string {
+	switch source {
+	case outcome.SourceAnthropic:
+		return "Anthropic's rate limits clear within minutes. If this happens often, run fewer jobs at once, or raise the tier in the Claude Console."
+	case outcome.SourceRelay:
+		return "The relay refused, so a higher tier at Anthropic will not help. Run fewer jobs at once, or ask the relay's operator for a higher rate or another group."
+	case outcome.SourceGateway:
+		return "A gateway in front of the API refused. Look for its rate limit in its own settings and logs."
+	case outcome.SourceProxy:
+		return "A proxy such as nginx refused before the request reached the API. Raise its limit (limit_req in nginx), or run fewer jobs at once."
+	case outcome.SourceCloud:
+		return "The cloud provider's quota refused. Ask for more in the Bedrock, Vertex AI or Foundry console, or use a cross-region endpoint."
+	default:
+		return "A rate limit usually clears within minutes. If this happens often, run fewer jobs at once."
+	}
+}
+
+func moneyAdvice(o outcome.Outcome) string {
+	action := "Raise the cap"
+	if o.Limit == outcome.LimitCredit {
+		action = "Add credit"
+	}
+	switch {
+	case o.Subscription:
+		return action + " in the usage settings at claude.ai, or ask your admin to. This message can also hide a spent window, which reopens by itself."
+	case o.Source == outcome.SourceAnthropic:
+		return action + " in the Claude Console, then run the job again."
+	case o.Source == outcome.SourceRelay:
+		return action + " at the relay, then run the job again."
+	case o.Source == outcome.SourceGateway:
+		return action + " in the gateway, or ask its admin to, then run the job again."
+	}
+	return action + " with whoever issued the key, then run the job again."
+}
+
+func failureAdvice(kind outcome.FailureKind) string {
+	switch kind {
+	case outcome.FailureAuth:
+		return "Waiting will not help. Check the key or token, and renew it if it has expired: claude setup-token makes a new subscription token."
+	case outcome.FailureContext:
+		return "Waiting will not help. Split the job, give it less to read, or choose a model and context size that your plan includes."
+	case outcome.FailureMaxTurns:
+		return "Raise --max-turns, or split the job."
+	case outcome.FailureBudget:
+		return "Raise --max-budget-usd, or split the job."
+	case outcome.FailureNetwork:
+		return "Check the base URL, and any proxy or firewall on the way to it. Set retry_failures to try again unattended."
+	case outcome.FailureOther:
+		return "Read the error and the log before it. If it is one that passes, set retry_failures to try again unattended."
+	}
+	return ""
+}
+
+// Explain tells a person what happened, on what evidence, when it clears in the zone of now,
+// and what to do.
+func Explain(w io.Writer, o outcome.Outcome, retryAfter time.Duration, now time.Time) {
+	if o.Succeeded() {
+		_, _ = io.WriteString(w, "The run succeeded: no limit stopped it.\n")
+		return
+	}
+	var b strings.Builder
+	row := func(label, text string) { fmt.Fprintf(&b, "  %-11s %s\n", label, text) }
+	fmt.Fprintf(&b, "The run was stopped by %s.\n\n", Headline(o))
+	if o.Limited() {
+		row("Limit", string(o.Limit))
+		row("Refused by", string(o.Source))
+	} else {
+		row("Failure", string(o.Failure))
+	}
+	row("Evidence", explainEvidence(o.Evidence))
+	if o.Limited() {
+		row("Resets", explainReset(o.ResetAt, now))
+	}
+	row("Try again", "in "+explainSpan(retryAfter))
+	fmt.Fprintf(&b, "\n%s\n", Advice(o))
+	_, _ = io.WriteString(w, b.String())
+}
+
+// explainEvidence keeps untrusted text from steering a terminal or a runner.
+func explainEvidence(text string) string {
+	return strings.ReplaceAll(strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text), "##[", "## [")
+}
+
+func explainReset(at, now time.Time) string {
+	if at.IsZero() {
+		return "not stated"
+	}
+	when := at.In(now.Location()).Format("Mon 2 Jan 2006, 15:04 MST")
+	if at.Before(now) {
+		return when + " (" + explainSpan(now.Sub(at)) + " ago)"
+	}
+	return when + " (in " + explainSpan(at.Sub(now)) + ")"
+}
+
+// explainSpan gives a duration in its two largest units.
+func explainSpan(d time.Duration) string {
+	if d = d.Round(time.Second); d < time.Minute {
+		return fmt.Sprintf("%ds", d/time.Second)
+	}
+	minutes := int(d.Round(time.Minute) / time.Minute)
+	switch {
+	case minutes < 60:
+		return fmt.Sprintf("%dm", minutes)
+	case minutes < 48*60:
+		return strings.TrimSuffix(fmt.Sprintf("%dh %dm", minutes/60, minutes%60), " 0m")
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%dd %dh", minutes/(24*60), minutes/60%24), " 0h")
+}
