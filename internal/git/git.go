@@ -71,3 +71,10 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+// WithoutRepository drops the variables that would point git at some other repository, index or trace file.
+func WithoutRepository(environ []string) []string {
+	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
+		return strings.HasPrefix(entry, "GIT_") && !strings.HasPrefix(entry, "GIT_SSL_") && !strings.HasPrefix(entry, "GIT_EXEC_PATH=")
+	})
+}

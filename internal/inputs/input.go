@@ -3,6 +3,7 @@
 package inputs
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -64,6 +65,15 @@ func parse(all []Input, lookup Lookup) error {
 func text(into *string) func(string) error {
 	return func(value string) error {
 		*into = value
+		return nil
+	}
+}
+
+func jsonText(into *string) func(string) error {
+	return func(value string) error {
+		if json.Unmarshal([]byte(value), into) != nil {
+			return errors.New("want a JSON string; leave this input to the runner")
+		}
 		return nil
 	}
 }

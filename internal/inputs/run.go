@@ -64,8 +64,8 @@ type Run struct {
 	Governor                                           Governor
 	MaxConcurrency, RequestsPerMinute, TokensPerMinute int
 
-	JobID  int
-	Matrix string
+	JobID              int
+	Matrix, RunnerTemp string
 }
 
 // RunInputs lists the inputs of the main action and of `comeback run`.
@@ -133,6 +133,9 @@ func (r *Run) inputs() []Input {
 			Help: "The id of this job. The runner fills it in."},
 		{Name: "matrix", Type: String, Automatic: true, Expression: "${{ toJSON(matrix) }}", set: text(&r.Matrix),
 			Help: "This job's matrix leg. The runner fills it in."},
+		// As JSON, because the runner rewrites a bare host path to the container's.
+		{Name: "runner_temp", Type: String, Automatic: true, Expression: "${{ toJSON(runner.temp) }}", set: jsonText(&r.RunnerTemp),
+			Help: "The runner's temporary folder, as later steps see it. The runner fills it in."},
 	}
 }
 

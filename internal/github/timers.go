@@ -1,0 +1,51 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	api "github.com/google/go-github/v62/github"
+)
+
+// ErrNoTimersOnPlan means that the repository's plan has no environment wait timers.
+var ErrNoTimersOnPlan = errors.New("this repository's plan has no wait timers: they need a public repository, or Enterprise")
+
+// Timers returns the minutes that each environment waits, by name. It leaves out those with no timer.
+func (c *Client) Timers(ctx context.Context) (map[string]int, error) {
+	timers := map[string]int{}
+	options := &api.EnvironmentListOptions{ListOptions: api.ListOptions{PerPage: pageSize}}
+	for {
+		page, reply, err := c.api.Repositories.ListEnvironments(ctx, c.owner, c.repo, options)
+		if err != nil {
+			return nil, explain(err, actionsRead, "list environments")
+		}
+		for _, environment := range page.Environments {
+			if minutes := waitOf(environment); minutes > 0 {
+				timers[environment.GetName()] = minutes
+			}
+		}
+		if options.Page = reply.NextPage; options.Page == 0 {
+			return timers, nil
+		}
+	}
+}
+
+// CreateTimer makes an environment that waits this many minutes.
+func (c *Client) CreateTimer(ctx context.Context, name string, minutes int) error {
+	environment, reply, err := c.api.Repositories.CreateUpdateEnvironment(ctx, c.owner, c.repo, name, &api.CreateUpdateEnvironment{WaitTimer: &minutes})
+	if reply != nil && reply.StatusCode == http.StatusUnprocessableEntity || err == nil && waitOf(environment) != minutes {
+		return fmt.Errorf("create environment %s: %w", name, ErrNoTimersOnPlan)
+	}
+	return explain(err, adminWrite, "create environment %s", name)
+}
+
+func waitOf(environment *api.Environment) int {
+	for _, rule := range environment.ProtectionRules {
+		if rule.GetType() == "wait_timer" {
+			return rule.GetWaitTimer()
+		}
+	}
+	return 0
+}

@@ -1,0 +1,206 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/clock"
+)
+
+const (
+	maxTries   = 5
+	firstPause = 250 * time.Millisecond
+	keptWrites = 16
+)
+
+// The failures that callers act on.
+var (
+	// ErrConflict means that someone else changed the ticket first.
+	ErrConflict = errors.New("changed by another run")
+	// ErrDenied means that the token may not read or write the refs. Trying again cannot help.
+	ErrDenied = errors.New("check that the token is valid and that the job's permissions have contents: write")
+	// ErrNoCheckpoint means that the checkpoint's ref is gone.
+	ErrNoCheckpoint = errors.New("no such checkpoint")
+)
+
+// Store is durable storage with compare-and-swap.
+type Store interface {
+	// Load returns everything but the checkpoints.
+	Load(ctx context.Context) (Snapshot, error)
+	// Swap makes all of a change or none, and only if each record still has the Version that it carries.
+	// It gives the records their new versions. After an error, the change may still have been made.
+	Swap(ctx context.Context, change *Change) error
+	// Checkpoint writes out a ticket's checkpoint with this number.
+	Checkpoint(ctx context.Context, id string, number int, w io.Writer) error
+}
+
+// Snapshot is the queue at one moment.
+type Snapshot struct {
+	Tickets    []Ticket
+	Unreadable []Unreadable
+	Timer      Timer
+}
+
+// Unreadable is a ticket that is corrupt, or of a newer format.
+type Unreadable struct {
+	ID, Version string
+	Err         error
+}
+
+// Timer is the hop that the chain of environment timers is on.
+type Timer struct {
+	Nonce   string    `json:"nonce"`
+	Run     int64     `json:"run,omitzero"`
+	FiresAt time.Time `json:"fires_at,omitzero"`
+	// Distrusted is the time until which no timer is set, because one did not wait.
+	Distrusted time.Time `json:"distrusted_until,omitzero"`
+	Version    string    `json:"-"`
+}
+
+// Change is one atomic write.
+type Change struct {
+	Put []Ticket
+	// Checkpoint, if set, becomes the newest checkpoint of Put[0].
+	Checkpoint *io.SectionReader
+	// Delete removes tickets with their checkpoints.
+	Delete []Ticket
+	Timer  *Timer
+}
+
+// Find returns the ticket with this id.
+func (s Snapshot) Find(id string) (Ticket, bool) {
+	return first(s.Tickets, func(t Ticket) bool { return t.ID == id })
+}
+
+// Queue makes moves on a store, through races and lost replies.
+type Queue struct {
+	Store Store
+	Clock clock.Clock
+}
+
+// Load returns the queue, with the oldest job first.
+func (q Queue) Load(ctx context.Context) (snapshot Snapshot, err error) {
+	err = q.persist(ctx, func() error {
+		snapshot, err = q.Store.Load(ctx)
+		return err
+	})
+	slices.SortFunc(snapshot.Tickets, func(a, b Ticket) int {
+		return cmp.Or(a.History.Started.Compare(b.History.Started), cmp.Compare(a.ID, b.ID))
+	})
+	return snapshot, err
+}
+
+// Try makes one move on all the tickets, if none has changed since it was read. If one has, it returns ErrConflict.
+func (q Queue) Try(ctx context.Context, move Move, tickets ...Ticket) ([]Ticket, error) {
+	return q.write(ctx, move, nil, tickets)
+}
+
+// Apply makes a move on a ticket as it is now, whatever else has happened to it. checkpoint may be nil.
+func (q Queue) Apply(ctx context.Context, move Move, t Ticket, checkpoint *io.SectionReader) (Ticket, error) {
+	for range maxTries {
+		moved, err := q.write(ctx, move, checkpoint, []Ticket{t})
+		if err == nil {
+			return moved[0], nil
+		}
+		if !errors.Is(err, ErrConflict) || moved == nil {
+			return t, err
+		}
+		t = moved[0]
+	}
+	return t, fmt.Errorf("ticket %s: %w", t.ID, ErrConflict)
+}
+
+// write returns the tickets as they now are: after the move, or with ErrConflict as someone else left them.
+func (q Queue) write(ctx context.Context, move Move, checkpoint *io.SectionReader, tickets []Ticket) (now []Ticket, err error) {
+	nonce := Nonce()
+	change := Change{Checkpoint: checkpoint}
+	for _, t := range tickets {
+		if t, err = t.Next(move); err != nil {
+			return nil, err
+		}
+		t.Format, t.Writes = Format, last(append(slices.Clone(t.Writes), nonce), keptWrites)
+		if checkpoint != nil {
+			t.Checkpoints++
+		}
+		change.Put = append(change.Put, t)
+	}
+	err = q.persist(ctx, func() error {
+		failed := q.Store.Swap(ctx, &change)
+		if failed == nil || errors.Is(failed, ErrDenied) {
+			now = change.Put
+			return failed
+		}
+		// Only the store can tell a lost race from a lost reply.
+		snapshot, err := q.Store.Load(ctx)
+		if err != nil {
+			return failed
+		}
+		now, err = snapshot.after(tickets, nonce, failed)
+		return err
+	})
+	return now, err
+}
+
+// after works out what became of a write that reported failure.
+func (s Snapshot) after(before []Ticket, nonce string, failed error) ([]Ticket, error) {
+	var now []Ticket
+	verdict := failed
+	for _, old := range before {
+		t, stored := s.Find(old.ID)
+		switch {
+		case slices.Contains(t.Writes, nonce):
+			verdict = nil
+		case t.Version != old.Version && verdict != nil:
+			verdict = fmt.Errorf("ticket %s: %w", old.ID, ErrConflict)
+		}
+		if stored {
+			now = append(now, t)
+		}
+	}
+	return now, verdict
+}
+
+// SetTimer replaces the timer if it has not changed since it was read. If it has, it returns ErrConflict.
+func (q Queue) SetTimer(ctx context.Context, timer Timer) (Timer, error) {
+	timer.Nonce = Nonce()
+	failed := q.Store.Swap(ctx, &Change{Timer: &timer})
+	if failed == nil {
+		return timer, nil
+	}
+	snapshot, err := q.Load(ctx)
+	switch {
+	case err == nil && snapshot.Timer.Nonce == timer.Nonce:
+		return snapshot.Timer, nil
+	case err == nil && snapshot.Timer.Version != timer.Version:
+		return snapshot.Timer, fmt.Errorf("the timer: %w", ErrConflict)
+	}
+	return timer, failed
+}
+
+// Delete removes tickets and their checkpoints for good.
+func (q Queue) Delete(ctx context.Context, tickets ...Ticket) error {
+	return q.Store.Swap(ctx, &Change{Delete: tickets})
+}
+
+// Checkpoint writes out a ticket's newest checkpoint.
+func (q Queue) Checkpoint(ctx context.Context, t Ticket, w io.Writer) error {
+	return q.Store.Checkpoint(ctx, t.ID, t.Checkpoints, w)
+}
+
+// persist repeats a call until it succeeds or fails for a reason that will last.
+func (q Queue) persist(ctx context.Context, call func() error) error {
+	for try := 1; ; try++ {
+		err := call()
+		if err == nil || try == maxTries || errors.Is(err, ErrConflict) || errors.Is(err, ErrDenied) {
+			return err
+		}
+		if q.Clock.Sleep(ctx, firstPause<<(try-1)) != nil {
+			return err
+		}
+	}
+}

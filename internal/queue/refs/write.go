@@ -1,0 +1,131 @@
+package refs
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/queue"
+)
+
+// GitHub refuses a file of 100 MB, and its API one of about 40.
+const partSize = 20 << 20
+
+// update is one ref of a push.
+type update struct {
+	ref string
+	// version is the commit that the ref must be at, "" for none. It is set to the new commit.
+	version *string
+	// files are what the new commit holds. With none, the ref is deleted.
+	files []file
+}
+
+type file struct {
+	name string
+	data *io.SectionReader
+}
+
+// Swap pushes a change atomically, with a lease on every ref that it sets.
+func (s *Store) Swap(ctx context.Context, change *queue.Change) error {
+	updates, err := updatesOf(change)
+	if err != nil {
+		return err
+	}
+	commits, err := s.commit(ctx, updates)
+	if err != nil {
+		return fmt.Errorf("write the queue: %w", err)
+	}
+	var leases, refspecs []string
+	for i, u := range updates {
+		if u.version != nil {
+			leases = append(leases, "--force-with-lease="+u.ref+":"+*u.version)
+		}
+		refspecs = append(refspecs, commits[i]+":"+u.ref)
+	}
+	if _, err := s.repo.Run(ctx, slices.Concat([]string{"push", "--quiet", "--atomic"}, leases, []string{s.url}, refspecs)...); err != nil {
+		return remoteError("write the queue", err)
+	}
+	for i, u := range updates {
+		if u.version != nil {
+			*u.version = commits[i]
+		}
+	}
+	return nil
+}
+
+func updatesOf(change *queue.Change) ([]update, error) {
+	var updates []update
+	for i := range change.Put {
+		t := &change.Put[i]
+		u, err := recordUpdate(ticketRefs+t.ID, &t.Version, t)
+		if err != nil {
+			return nil, err
+		}
+		updates = append(updates, u)
+	}
+	if change.Timer != nil {
+		u, err := recordUpdate(timerRef, &change.Timer.Version, change.Timer)
+		if err != nil {
+			return nil, err
+		}
+		updates = append(updates, u)
+	}
+	if sealed := change.Checkpoint; sealed != nil {
+		u := update{ref: checkpointRef(change.Put[0].ID, change.Put[0].Checkpoints), version: new(string)}
+		for start := int64(0); start < sealed.Size(); start += partSize {
+			name := fmt.Sprintf("part-%04d", start/partSize)
+			u.files = append(u.files, file{name, io.NewSectionReader(sealed, start, min(partSize, sealed.Size()-start))})
+		}
+		updates = append(updates, u)
+	}
+	for _, t := range change.Delete {
+		updates = append(updates, update{ref: ticketRefs + t.ID, version: &t.Version})
+		for number := 1; number <= t.Checkpoints; number++ {
+			updates = append(updates, update{ref: checkpointRef(t.ID, number)})
+		}
+	}
+	return updates, nil
+}
+
+func recordUpdate[R queue.Ticket | queue.Timer](ref string, version *string, record *R) (update, error) {
+	data, err := json.MarshalIndent(record, "", "  ")
+	if err != nil {
+		return update{}, fmt.Errorf("encode %s: %w", ref, err)
+	}
+	text := strings.NewReader(string(data) + "\n")
+	return update{ref: ref, version: version, files: []file{{recordFile, io.NewSectionReader(text, 0, text.Size())}}}, nil
+}
+
+// commit makes each update's commit, in one command. A deletion's is "".
+func (s *Store) commit(ctx context.Context, updates []update) ([]string, error) {
+	var script []io.Reader
+	say := func(format string, args ...any) {
+		script = append(script, strings.NewReader(fmt.Sprintf(format, args...)))
+	}
+	for i, u := range updates {
+		if u.files == nil {
+			continue
+		}
+		say("reset refs/new/%d\ncommit refs/new/%[1]d\nmark :%d\ncommitter comeback <comeback@invalid> now\ndata 9\ncomeback\n\n", i, i+1)
+		for _, f := range u.files {
+			say("M 100644 inline %s\ndata %d\n", f.name, f.data.Size())
+			script = append(script, f.data)
+		}
+		say("\nget-mark :%d\n", i+1)
+	}
+	marks, err := s.repo.Feed(ctx, io.MultiReader(script...), "fast-import", "--quiet", "--force", "--date-format=now", "--big-file-threshold=1m")
+	if err != nil {
+		return nil, err
+	}
+	made := strings.Fields(marks)
+	commits := make([]string, len(updates))
+	for i, u := range updates {
+		if u.files != nil {
+			commits[i], made = made[0], made[1:]
+		}
+	}
+	return commits, nil
+}

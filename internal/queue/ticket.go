@@ -1,0 +1,183 @@
+// Package queue keeps parked jobs as tickets, stored as git refs and changed only by compare-and-swap.
+package queue
+
+import (
+	"time"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+	"github.com/comeback-action/comeback/internal/policy"
+)
+
+// State is where a ticket is in its life.
+type State string
+
+// The states. A ticket that has not been stored yet has none.
+const (
+	Parked  State = "parked"
+	Waking  State = "waking"
+	Running State = "running"
+	Ended   State = "ended"
+)
+
+// Ticket is one job that has been parked. Whoever reads the repository can read it,
+// so it holds no prompt, no output and no secret.
+type Ticket struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	State  State  `json:"state"`
+	Seat   Seat   `json:"seat"`
+	// Prompt is a digest of the job's text, salted with the id.
+	Prompt string `json:"prompt_digest"`
+	// Origin is the run that began the work. The steps of one job share it.
+	Origin int64 `json:"origin"`
+	// Run holds the ticket, or was the last to.
+	Run     RunRef `json:"run"`
+	Target  Target `json:"target"`
+	Attempt int    `json:"attempt"`
+
+	Limit outcome.LimitKind `json:"limit_kind,omitzero"`
+	// WakeAt is zero if the work only waits for the workflow's next run.
+	WakeAt time.Time `json:"wake_at,omitzero"`
+	// Wakes are the latest tries to start the job, oldest first.
+	Wakes []Wake `json:"wakes,omitempty"`
+	// Strikes counts the tries since the last park that came to nothing.
+	Strikes int            `json:"strikes,omitzero"`
+	History policy.History `json:"history"`
+	// Checkpoints is the number of the newest checkpoint. They count from 1.
+	Checkpoints int `json:"checkpoints,omitzero"`
+
+	End  End  `json:"end,omitzero"`
+	News News `json:"news,omitzero"`
+
+	// Writes are the nonces of the latest writes. They make each commit unique,
+	// and tell a writer whose reply was lost whether its write landed.
+	Writes []string `json:"writes"`
+	// Version is what the store compares on a swap.
+	Version string `json:"-"`
+}
+
+// RunRef is one attempt of a workflow run.
+type RunRef struct {
+	ID      int64 `json:"id"`
+	Attempt int   `json:"attempt"`
+}
+
+// Method is a way to start a job again.
+type Method string
+
+// The methods.
+const (
+	Dispatch Method = "dispatch"
+	Rerun    Method = "rerun"
+)
+
+// Guard says which other runs of the workflow a concurrency group would set against a woken one.
+type Guard string
+
+// The guards. A workflow with no such group has none.
+const (
+	GuardBranch   Guard = "branch"
+	GuardWorkflow Guard = "workflow"
+)
+
+// Target is what the waker needs to start the job again.
+type Target struct {
+	Method   Method `json:"method"`
+	Workflow string `json:"workflow"` // the file's name
+	Job      string `json:"job"`      // the name that GitHub shows
+	// Ref is the branch or tag to dispatch. It is empty if the job can only be re-run.
+	Ref    string            `json:"ref,omitzero"`
+	Inputs map[string]string `json:"inputs,omitempty"`
+	Guard  Guard             `json:"guard,omitzero"`
+	Thread Thread            `json:"thread,omitzero"`
+	Notify bool              `json:"notify,omitzero"`
+}
+
+// Thread is the issue or pull request that the run came from.
+type Thread struct {
+	Number      int  `json:"number"`
+	PullRequest bool `json:"pull_request,omitzero"`
+	// Open says that it was open then, so that closing it ends the job.
+	Open bool `json:"open,omitzero"`
+}
+
+// Wake is one try to start the job.
+type Wake struct {
+	ID     string    `json:"id"`
+	Due    time.Time `json:"due"`
+	At     time.Time `json:"at"`
+	Method Method    `json:"method"`
+	By     Clock     `json:"by"`
+	Actor  string    `json:"actor,omitzero"`
+	// Run is zero while a dispatch has no answer.
+	Run RunRef `json:"run,omitzero"`
+}
+
+// Clock is what set a waker going.
+type Clock string
+
+// The clocks.
+const (
+	ByCron  Clock = "cron"
+	ByTimer Clock = "timer"
+	ByStep  Clock = "step"
+	ByWatch Clock = "watch"
+	ByHand  Clock = "hand"
+)
+
+// Reason is why a ticket ended.
+type Reason string
+
+// The reasons.
+const (
+	Completed Reason = "completed"
+	Failed    Reason = "failed"
+	GivenUp   Reason = "given_up"
+	Cancelled Reason = "cancelled"
+	Closed    Reason = "closed"
+	Replaced  Reason = "replaced"
+)
+
+// End says when and why a ticket ended. Detail is in comeback's or GitHub's words, never the model's.
+type End struct {
+	At     time.Time `json:"at"`
+	Reason Reason    `json:"reason"`
+	Detail string    `json:"detail,omitzero"`
+}
+
+// News is what people should hear of the job, and where they have been told.
+type News struct {
+	// Trouble is set until someone has been told of it.
+	Trouble string `json:"trouble,omitzero"`
+	Stale   bool   `json:"stale,omitzero"`
+	Comment int64  `json:"comment,omitzero"`
+	Issue   int    `json:"issue,omitzero"`
+}
+
+// Live reports whether the job has yet to end.
+func (t Ticket) Live() bool { return t.State != Ended }
+
+// Waiting reports whether the ticket is parked until a time.
+func (t Ticket) Waiting() bool { return t.State == Parked && !t.WakeAt.IsZero() }
+
+// Due reports whether the ticket's time has come.
+func (t Ticket) Due(now time.Time) bool { return t.Waiting() && !t.WakeAt.After(now) }
+
+// InFlight reports whether a run has been started for the ticket and has not yet reported back.
+func (t Ticket) InFlight() bool { return t.State == Waking || t.State == Running }
+
+// LastWake returns the latest try to start the job, or the zero Wake.
+func (t Ticket) LastWake() Wake {
+	if len(t.Wakes) == 0 {
+		return Wake{}
+	}
+	return t.Wakes[len(t.Wakes)-1]
+}
+
+// Name is how a person knows the job.
+func (t Ticket) Name() string {
+	if t.Target.Job == "" {
+		return t.Target.Workflow
+	}
+	return t.Target.Workflow + " / " + t.Target.Job
+}
