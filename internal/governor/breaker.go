@@ -1,0 +1,82 @@
+package governor
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+const (
+	firstBackOff   = 500 * time.Millisecond
+	longestBackOff = 16 * time.Second
+)
+
+// breaker holds everyone after a refusal, and then lets one probe through.
+type breaker struct {
+	until   time.Time // nothing is sent before this
+	strikes int       // rounds of refusals in a row
+	round   uint64    // requests up to this number left before the last round began
+
+	// Refusals come fast and answers may take minutes, so a probe has passed once it has been out for grace.
+	grace   time.Duration
+	probeAt time.Time
+
+	stuckSince time.Time // the first refusal since the last success
+	// verdict is a refusal that is not worth waiting out. Until the breaker closes, it answers every request.
+	verdict *outcome.Refusal
+}
+
+func (b *breaker) wait(now time.Time) time.Duration {
+	if !b.probeAt.IsZero() {
+		return max(b.probeAt.Add(b.grace).Sub(now), 0)
+	}
+	return max(b.until.Sub(now), 0)
+}
+
+func (b *breaker) sent(now time.Time) {
+	switch {
+	case !b.probeAt.IsZero():
+		b.strikes, b.probeAt = 0, time.Time{}
+	case b.strikes > 0:
+		b.probeAt = now
+	}
+}
+
+func (b *breaker) succeeded(f *flight) {
+	b.stuckSince = time.Time{}
+	if f.number > b.round {
+		b.strikes, b.probeAt = 0, time.Time{}
+	}
+}
+
+// strike starts a round of refusals. Requests up to lastSent are already out, and belong to it.
+func (b *breaker) strike(lastSent uint64, took time.Duration) {
+	b.strikes++
+	b.round, b.probeAt = lastSent, time.Time{}
+	b.grace = min(max(2*took, time.Second), longestBackOff)
+}
+
+// open holds requests for the back-off, and never for less than retryAfter. It reports whether that
+// is worth waiting for: maxWait bounds the wait since the last success, unless other requests are
+// still out and may yet bring one.
+func (b *breaker) open(retryAfter, maxWait time.Duration, othersOut bool, now time.Time) bool {
+	if b.stuckSince.IsZero() || now.Sub(b.until) > max(maxWait, longestBackOff) {
+		b.stuckSince = now
+	}
+	left := maxWait
+	if !othersOut {
+		left -= now.Sub(b.stuckSince)
+	}
+	worthIt := left > 0 && retryAfter <= left
+
+	pause := max(retryAfter, min(firstBackOff<<min(max(b.strikes-1, 0), 8), longestBackOff))
+	if worthIt {
+		jitter := rand.N(min(pause/4, time.Second)) //nolint:gosec // it only spreads retries
+		pause = min(pause+jitter, left)
+	}
+	if until := now.Add(pause); until.After(b.until) {
+		b.until = until
+	}
+	return worthIt
+}

@@ -1,0 +1,173 @@
+package governor
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+const (
+	// longestHold stays under the 300 s of silence after which the CLI gives up on a request.
+	longestHold = 4 * time.Minute
+	// longestSilence outlasts the 10 minutes that clients wait for a reply, so theirs is the error seen.
+	longestSilence = 15 * time.Minute
+)
+
+var errSilence = errors.New("the upstream went silent")
+
+// exchange is one request of the job, with all its sendings. It is the proxy's transport.
+type exchange struct {
+	*Governor
+	request
+	body heldBody
+
+	paced    bool   // it asks for a message; nothing else draws on a model's limits
+	session  string // the CLI's; SDKs name none
+	subagent bool
+	retried  bool // the client has sent it before
+	deadline time.Time
+
+	ctx      context.Context //nolint:containedctx // an exchange lives for one request
+	cancel   context.CancelCauseFunc
+	patience time.Duration
+	watchdog *time.Timer // cancels ctx when the upstream stays silent
+
+	flight *flight
+	mark   uint64 // of the refusals, when it was last sent
+	meter  *meter
+}
+
+func (g *Governor) newExchange(r *http.Request) *exchange {
+	x := &exchange{
+		Governor: g,
+		paced:    r.Method == http.MethodPost && strings.HasSuffix(strings.TrimSuffix(r.URL.Path, "/"), "/v1/messages"),
+		session:  r.Header.Get("X-Claude-Code-Session-Id"),
+		subagent: r.Header.Get("X-Claude-Code-Agent-Id") != "",
+		patience: longestSilence,
+	}
+	retries, _ := strconv.Atoi(r.Header.Get("X-Stainless-Retry-Count"))
+	x.retried = retries > 0
+
+	// The official SDKs state their timeout. Half of it is left for the answer.
+	hold := longestHold
+	if timeout, err := time.ParseDuration(r.Header.Get("X-Stainless-Timeout") + "s"); err == nil && timeout > 0 {
+		hold, x.patience = min(hold, timeout/2), max(x.patience, timeout)
+	}
+	x.deadline = time.Now().Add(hold)
+	x.ctx, x.cancel = context.WithCancelCause(r.Context())
+	x.watchdog = time.AfterFunc(x.patience, func() { x.cancel(errSilence) })
+	return x
+}
+
+// RoundTrip sends the request in its turn, and again for as long as it meets a per-minute limit
+// that is worth waiting out. That is safe: the upstream did nothing with a request that it refused.
+func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
+	defer x.body.drop()
+	var refusal *outcome.Refusal
+	for sendings := 0; ; sendings++ {
+		if x.paced {
+			// A request that is refused twice goes to the back: it may be one that can never pass.
+			urgent := sendings == 1 || (sendings == 0 && x.retried)
+			turn, err := x.pacer.acquire(x.ctx, x.request, urgent, x.deadline)
+			switch {
+			case errors.Is(err, errHeldTooLong):
+				return x.turnAway(refusal), nil
+			case err != nil:
+				return nil, err
+			case turn.verdict != nil:
+				return x.repeat(turn.verdict, turn.left), nil
+			}
+			x.flight = turn.flight
+		}
+
+		resp, err := x.send(req)
+		if err != nil {
+			return nil, err
+		}
+		if resp.StatusCode < http.StatusBadRequest {
+			return x.accept(resp), nil
+		}
+		refusal = x.readRefusal(resp)
+		next := x.judge(refusal)
+		x.note(refusal, next == stop)
+		x.release()
+		if next != resend {
+			return reply(refusal, next == stop), nil
+		}
+	}
+}
+
+func (x *exchange) send(req *http.Request) (*http.Response, error) {
+	if x.paced && x.size > 0 {
+		req = req.WithContext(req.Context())
+		req.GetBody, req.ContentLength, req.TransferEncoding = x.body.open, int64(x.size), nil
+		req.Body, _ = x.body.open()
+	}
+	x.mark = x.refusals.mark()
+	x.tally.add(func(s *Stats) { s.Requests++ })
+	x.watchdog.Reset(x.patience)
+	resp, err := x.transport.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode == http.StatusSwitchingProtocols {
+		_ = resp.Body.Close()
+		return nil, errors.New("it switched to another protocol")
+	}
+	if x.flight != nil {
+		x.pacer.answered(x.flight, resp.StatusCode, resp.Header)
+	}
+	return resp, nil
+}
+
+func (x *exchange) accept(resp *http.Response) *http.Response {
+	body := &watchedBody{ReadCloser: resp.Body, exchange: x, left: resp.ContentLength}
+	if successful(resp.StatusCode) && x.paced {
+		x.meter = newMeter(x, resp)
+	} else if successful(resp.StatusCode) && x.counts() {
+		x.refusals.outlive(x.client(), x.mark)
+	}
+	resp.Body = body
+	return resp
+}
+
+// counts reports whether a refusal of this request could end the job. The CLI carries on without a
+// subagent, and without its side calls, such as counting tokens.
+func (x *exchange) counts() bool { return !x.subagent && (x.paced || x.session == "") }
+
+// client names the sender. SDK clients cannot be told apart, but a success with one model says
+// nothing about the limits of another.
+func (x *exchange) client() string {
+	if x.session != "" {
+		return "session " + x.session
+	}
+	return "model " + x.model
+}
+
+func (x *exchange) note(r *outcome.Refusal, final bool) {
+	if x.counts() {
+		x.refusals.add(x.client(), r, final)
+	}
+}
+
+func (x *exchange) release() {
+	if x.flight != nil {
+		x.pacer.release(x.flight)
+		x.flight = nil
+	}
+}
+
+// end frees all that the exchange holds, however it went.
+func (x *exchange) end() {
+	x.watchdog.Stop()
+	x.cancel(nil)
+	if x.meter != nil {
+		x.meter.finish(false)
+	}
+	x.release()
+}

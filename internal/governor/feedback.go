@@ -1,0 +1,72 @@
+package governor
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+// What becomes of a flight is told to the pacer through these methods. Release comes last.
+
+// answered reports the headers of f's reply.
+func (p *pacer) answered(f *flight, status int, h http.Header) {
+	p.update(func(now time.Time) {
+		g := f.gate
+		f.answered, f.free = true, !successful(status)
+		p.settle(g, now)
+		g.read(f, h, now)
+		if !f.free {
+			g.answered++
+			g.breaker.succeeded(f)
+		}
+	})
+}
+
+// throttled reports a refusal that will clear by itself, and returns whether to wait for that.
+func (p *pacer) throttled(f *flight, r *outcome.Refusal) (worthIt bool) {
+	retryAfter, _ := r.RetryAfter()
+	p.update(func(now time.Time) {
+		g, b := f.gate, &f.gate.breaker
+		g.pace.refused()
+		if f.number > b.round {
+			unexplained := r.Status == http.StatusTooManyRequests && g.bucketWait(f.request, loneSpare, now) == 0
+			if unexplained && b.strikes == 0 {
+				g.pace.cut(now)
+			}
+			b.strike(g.sent, now.Sub(f.sentAt))
+		}
+		if worthIt = b.open(retryAfter, p.maxWait, len(g.flights) > 1, now); !worthIt {
+			b.verdict = r
+		}
+	})
+	return worthIt
+}
+
+// counted reports the tokens of f's reply so far. Only the last count has the whole output.
+func (p *pacer) counted(f *flight, u usage, last bool) {
+	p.update(func(now time.Time) {
+		g := f.gate
+		f.input = float64(u.input + u.cacheWrite)
+		if !f.knowsInput {
+			g.forecast.learnInput(f.request, f.input)
+		}
+		f.knowsInput = true
+		if last {
+			f.output, f.knowsOutput = float64(u.output), true
+			g.forecast.output.add(f.output)
+		}
+		p.settle(g, now)
+	})
+}
+
+// release frees f's slot. A flight that broke off stays charged with its forecast.
+func (p *pacer) release(f *flight) {
+	p.update(func(now time.Time) {
+		f.over = true
+		p.out--
+		p.settle(f.gate, now)
+	})
+}
+
+func successful(status int) bool { return status >= 200 && status < 300 }

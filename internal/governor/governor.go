@@ -1,0 +1,158 @@
+// Package governor is a loopback proxy between a job and the Anthropic API.
+//
+// It sees the headers that clients hide, ends hopeless retries at once, holds the real credential
+// while the job has a throwaway one, and paces requests so that they stay under the limits.
+//
+// Each request is an exchange. It waits in the pacer until its model's gate admits it, is sent
+// again if it meets a per-minute limit, and is metered as its reply streams back.
+package governor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/clock"
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+const anthropicHost = "api.anthropic.com"
+
+// Config says where requests go, with what credential, and how fast.
+type Config struct {
+	// Upstream is the user's ANTHROPIC_BASE_URL, which may have a path. Nil means Anthropic.
+	Upstream *url.URL
+	// APIKey and AuthToken are the real credentials: either or both.
+	APIKey, AuthToken string
+	// OAuthToken is a subscription's token.
+	OAuthToken string
+	// MaxWait is how long refusals are waited out without progress. A refusal that needs a longer
+	// wait ends the client's retries at once.
+	MaxWait time.Duration
+	// These caps hold over all models together, on top of the limits that are learned. 0 is no cap.
+	MaxConcurrency, RequestsPerMinute, TokensPerMinute int
+	// Getenv gives the user's proxy and certificate settings.
+	Getenv func(string) string
+	// Clock stamps refusals. Pacing always runs on the machine's own time.
+	Clock clock.Clock
+}
+
+// complete checks c and fills in its defaults.
+func (c Config) complete() (Config, error) {
+	if c.Upstream == nil {
+		c.Upstream = &url.URL{Scheme: "https", Host: anthropicHost}
+	}
+	if c.Getenv == nil {
+		c.Getenv = func(string) string { return "" }
+	}
+	if c.Clock == nil {
+		c.Clock = clock.System{}
+	}
+	if u := c.Upstream; u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return c, fmt.Errorf("ANTHROPIC_BASE_URL: got %q, want an http or https URL such as https://relay.example.com/api", u.Redacted())
+	}
+	return c, nil
+}
+
+// Governor is a running proxy. Its methods are safe for concurrent use.
+type Governor struct {
+	config    Config
+	keys      keyring
+	transport *http.Transport
+	pacer     *pacer
+	refusals  refusals
+	tally     tally
+
+	addr    string
+	server  *http.Server
+	hangUp  context.CancelFunc
+	running sync.WaitGroup // the accept loop and every connection
+}
+
+// Start listens on a free loopback port. It sends nothing upstream until the job does.
+func Start(config Config) (*Governor, error) {
+	g, err := build(config)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("start the governor: %w", err)
+	}
+	g.serve(listener)
+	return g, nil
+}
+
+func build(config Config) (*Governor, error) {
+	config, err := config.complete()
+	if err != nil {
+		return nil, err
+	}
+	keys, err := newKeyring(config)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := newTransport(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Governor{config: config, keys: keys, transport: transport, pacer: newPacer(config)}, nil
+}
+
+// quiet drops net/http's complaints about broken connections: the client reports those itself.
+func quiet() *log.Logger { return log.New(io.Discard, "", 0) }
+
+func (g *Governor) serve(listener net.Listener) {
+	ctx, cancel := context.WithCancel(context.Background())
+	g.addr, g.hangUp = listener.Addr().String(), cancel
+	g.server = &http.Server{
+		Handler:           http.HandlerFunc(g.handle),
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          quiet(),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			if state == http.StateNew {
+				g.running.Add(1)
+			} else if state == http.StateClosed || state == http.StateHijacked {
+				g.running.Done()
+			}
+		},
+	}
+	g.running.Go(func() { _ = g.server.Serve(listener) }) // it returns only when Close says so
+}
+
+// TakeRefusal ends an attempt of the job. It returns the refusal that the attempt ended on, or nil,
+// and forgets it, so that the next attempt tries the API afresh.
+//
+// A subagent's refusal never counts, nor does one that the same client got past with a request
+// sent after it.
+func (g *Governor) TakeRefusal() *outcome.Refusal {
+	g.pacer.forgetVerdicts()
+	return g.refusals.take()
+}
+
+// Stats returns the totals since Start.
+func (g *Governor) Stats() Stats {
+	stats := g.tally.snapshot()
+	stats.Held, stats.Fullness = g.pacer.report()
+	return stats
+}
+
+// Close drops every connection and returns when nothing of the governor is left running.
+func (g *Governor) Close() error {
+	g.hangUp()
+	err := g.server.Close()
+	g.running.Wait()
+	g.transport.CloseIdleConnections()
+	if err != nil && !errors.Is(err, net.ErrClosed) {
+		return fmt.Errorf("close the governor: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package governor
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"sync"
+)
+
+// handle serves one request of the job.
+func (g *Governor) handle(w http.ResponseWriter, r *http.Request) {
+	if !g.keys.unlock(r.Header) {
+		writeError(w, http.StatusUnauthorized, "authentication_error",
+			"comeback's governor takes only the credential that it put in the job's environment; use that one, or set governor to off")
+		return
+	}
+	x := g.newExchange(r)
+	defer x.end() // also when the proxy panics, which is how it breaks off a reply
+	if x.paced {
+		if err := x.readBody(w, r); err != nil {
+			writeError(w, http.StatusRequestEntityTooLarge, "request_too_large", err.Error())
+			return
+		}
+	}
+	proxy := httputil.ReverseProxy{
+		Rewrite:       g.rewrite,
+		Transport:     x,
+		FlushInterval: -1,
+		BufferPool:    &copyBuffers,
+		ErrorLog:      quiet(),
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			message := fmt.Sprintf("Connection error: comeback's governor got no answer from %s: %v", g.config.Upstream.Host, err)
+			writeError(w, http.StatusBadGateway, "api_error", string(g.keys.redact([]byte(message))))
+		},
+	}
+	proxy.ServeHTTP(w, r.WithContext(x.ctx))
+}
+
+func (g *Governor) rewrite(r *httputil.ProxyRequest) {
+	r.SetURL(g.config.Upstream)
+	// Left to itself, the transport asks for gzip and unpacks it, so that replies can be read here.
+	r.Out.Header.Del("Accept-Encoding")
+	// The proxy drops these, but they are the client's to send.
+	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if values := r.In.Header[name]; values != nil {
+			r.Out.Header[name] = values
+		}
+	}
+}
+
+// errorBody is an error of the governor's own, in the API's shape.
+func errorBody(kind, message string) []byte {
+	text, _ := json.Marshal(message) //nolint:errchkjson // a string always encodes
+	return fmt.Appendf(nil, `{"type":"error","error":{"type":%q,"message":%s}}`, kind, text)
+}
+
+func writeError(w http.ResponseWriter, status int, kind, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	if status < http.StatusInternalServerError {
+		w.Header().Set(shouldRetry, "false")
+	}
+	w.WriteHeader(status)
+	_, _ = w.Write(errorBody(kind, message)) // a client that has left needs no answer
+}
+
+// bufferPool lends the proxy its copy buffers. Each stream keeps one, and events are small.
+type bufferPool struct{ pool sync.Pool }
+
+const copyBufferSize = 8 << 10
+
+var copyBuffers bufferPool
+
+func (p *bufferPool) Get() []byte {
+	if b, ok := p.pool.Get().(*[copyBufferSize]byte); ok {
+		return b[:]
+	}
+	return make([]byte, copyBufferSize)
+}
+
+func (p *bufferPool) Put(b []byte) { p.pool.Put((*[copyBufferSize]byte)(b)) }

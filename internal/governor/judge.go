@@ -1,0 +1,108 @@
+package governor
+
+import (
+	"bytes"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+const (
+	// shouldRetry overrides the retry rules of the CLI and of every official SDK.
+	shouldRetry = "X-Should-Retry"
+
+	largestRefusal  = 256 << 10
+	refusalPatience = 10 * time.Second
+)
+
+// step is what follows a refusal.
+type step int
+
+const (
+	pass   step = iota // the client gets it, and decides
+	resend             // the client never sees it
+	stop               // the client gets it, and is told not to retry
+)
+
+// readRefusal takes in an error reply. If its body breaks off, the status and headers still tell.
+func (x *exchange) readRefusal(resp *http.Response) *outcome.Refusal {
+	if resp.StatusCode == http.StatusTooManyRequests {
+		x.tally.add(func(s *Stats) { s.Refused++ })
+	}
+	return x.refusalOf(resp)
+}
+
+func (g *Governor) refusalOf(resp *http.Response) *outcome.Refusal {
+	at := g.config.Clock.Now()
+	stalled := time.AfterFunc(refusalPatience, func() { _ = resp.Body.Close() })
+	defer stalled.Stop()
+	defer resp.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, largestRefusal))
+	return &outcome.Refusal{Status: resp.StatusCode, Header: resp.Header, Body: g.keys.redact(body), At: at}
+}
+
+func (x *exchange) judge(r *outcome.Refusal) step {
+	o := r.Outcome()
+	clearsSoon := o.Limit == outcome.LimitAPIRate || o.Limit == outcome.LimitOverloaded
+	retryAfter, _ := r.RetryAfter()
+	switch {
+	case o.Failure == outcome.FailureAuth, o.Limited() && !clearsSoon:
+		return stop
+	case clearsSoon && x.flight != nil:
+		if !x.pacer.throttled(x.flight, r) {
+			return stop
+		}
+		// An overload is the client's to see: the CLI counts them, and turns to its fallback model.
+		if r.Status == http.StatusTooManyRequests && r.Header.Get(shouldRetry) != "false" {
+			return resend
+		}
+	case retryAfter > x.config.MaxWait:
+		return stop
+	}
+	return pass
+}
+
+// repeat answers with the refusal that another request met, since this one would meet it too.
+func (x *exchange) repeat(r *outcome.Refusal, left time.Duration) *http.Response {
+	x.note(r, true)
+	resp := reply(r, true)
+	if _, stated := r.RetryAfter(); stated {
+		resp.Header.Del("Retry-After-Ms")
+		resp.Header.Set("Retry-After", strconv.Itoa(int(math.Ceil(left.Seconds()))))
+	}
+	return resp
+}
+
+// turnAway answers a request that has been held for as long as its client can bear: with its last
+// refusal, if it had one. The client's retry goes to the front of the queue.
+func (x *exchange) turnAway(last *outcome.Refusal) *http.Response {
+	if last == nil {
+		last = &outcome.Refusal{
+			Status: http.StatusTooManyRequests,
+			Header: http.Header{"Content-Type": {"application/json"}},
+			Body:   errorBody("rate_limit_error", "comeback's governor has more requests waiting than the rate limit lets through in time; retry, or send fewer at once"),
+			At:     x.config.Clock.Now(),
+		}
+		x.note(last, false)
+	}
+	return reply(last, false)
+}
+
+// reply turns a refusal back into a response. The body stays as it was: the CLI reads its wording.
+func reply(r *outcome.Refusal, final bool) *http.Response {
+	header := r.Header.Clone()
+	header.Set("Content-Length", strconv.Itoa(len(r.Body)))
+	if final {
+		header.Set(shouldRetry, "false")
+	}
+	return &http.Response{
+		StatusCode:    r.Status,
+		Header:        header,
+		Body:          io.NopCloser(bytes.NewReader(r.Body)),
+		ContentLength: int64(len(r.Body)),
+	}
+}

@@ -1,0 +1,77 @@
+package governor
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"unicode"
+)
+
+// shortestSecret keeps a placeholder such as "x", which relays without keys ask for, from being
+// blanked out of every word that holds it.
+const shortestSecret = 8
+
+const oauthVariable = "CLAUDE_CODE_OAUTH_TOKEN"
+
+// credential is a real secret and the throwaway that stands for it in the job.
+type credential struct {
+	variable        string
+	header, scheme  string // how a client sends it
+	real, throwaway string
+}
+
+type keyring []credential
+
+func newKeyring(c Config) (keyring, error) {
+	var keys keyring
+	for _, key := range []credential{
+		{variable: "ANTHROPIC_API_KEY", header: "X-Api-Key", real: c.APIKey},
+		{variable: "ANTHROPIC_AUTH_TOKEN", header: "Authorization", scheme: "Bearer ", real: c.AuthToken},
+		{variable: oauthVariable, header: "Authorization", scheme: "Bearer ", real: c.OAuthToken},
+	} {
+		key.real = strings.TrimSpace(key.real)
+		if key.real == "" {
+			continue
+		}
+		if strings.ContainsFunc(key.real, unicode.IsControl) {
+			return nil, fmt.Errorf("%s has a line break or another control character inside it; store the secret again as one line", key.variable)
+		}
+		key.throwaway = "comeback-throwaway-" + rand.Text()
+		keys = append(keys, key)
+	}
+	if len(keys) == 0 {
+		return nil, errors.New("the governor has no credential to send; give anthropic_api_key, or set governor to off")
+	}
+	return keys, nil
+}
+
+// unlock swaps each throwaway in h for the real secret, in whichever header the client chose, and
+// reports whether there was one.
+func (k keyring) unlock(h http.Header) bool {
+	found := false
+	for _, name := range []string{"X-Api-Key", "Authorization"} {
+		value := h.Get(name)
+		start := strings.LastIndexByte(value, ' ') + 1
+		for _, key := range k {
+			if subtle.ConstantTimeCompare([]byte(value[start:]), []byte(key.throwaway)) == 1 {
+				h.Set(name, value[:start]+key.real)
+				found = true
+			}
+		}
+	}
+	return found
+}
+
+// redact removes the real secrets from text that the job will see. Relays quote a key that they refuse.
+func (k keyring) redact(text []byte) []byte {
+	for _, key := range k {
+		if len(key.real) >= shortestSecret {
+			text = bytes.ReplaceAll(text, []byte(key.real), []byte("***"))
+		}
+	}
+	return text
+}
