@@ -1,0 +1,194 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/repo"
+	"github.com/comeback-action/comeback/internal/checkpoint/seal"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// Capture seals all that has changed since Begin, with the conversation and the caller's notes.
+// It writes nothing to w unless the checkpoint is whole, and may be called more than once.
+func (b *Baseline) Capture(ctx context.Context, w io.Writer, key Key, c Conversation, notes []byte) error {
+	m, err := b.collect(ctx, c, notes)
+	if err != nil {
+		return fmt.Errorf("save the work: %w", err)
+	}
+	err = seal.Write(w, key, func(w io.Writer) error { return m.write(ctx, w, b.site.Store) })
+	if errors.Is(err, ErrTooLarge) {
+		return tooLarge(err, m.items(b.site.Store))
+	}
+	return err
+}
+
+func (b *Baseline) collect(ctx context.Context, c Conversation, notes []byte) (*manifest, error) {
+	now, err := b.scan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m := &manifest{SessionID: c.SessionID, Files: map[tree.Path]change{}}
+	if err := b.collectFiles(ctx, m, now); err != nil {
+		return nil, err
+	}
+	if err := b.collectRepos(ctx, m, now); err != nil {
+		return nil, err
+	}
+	if m.Conversation, err = c.read(b.site.Store); err != nil {
+		return nil, err
+	}
+	if len(m.Conversation) == 0 {
+		m.SessionID = ""
+	}
+	if m.Unapplied, err = b.readUnapplied(); err != nil {
+		return nil, err
+	}
+	m.Notes, err = b.site.Store.PutBytes(notes)
+	return m, err
+}
+
+func (b *Baseline) collectFiles(ctx context.Context, m *manifest, now *listing) error {
+	// The next runner's earlier steps may not make a kept file again, so it travels even if unchanged.
+	always := func(p tree.Path) bool {
+		was, is := b.start.nodes[p], now.nodes[p]
+		return is.ignored || was.ignored || b.keep.covers(p) && !was.inGit(p)
+	}
+	paths := b.suspects(now)
+	for p := range now.nodes {
+		if always(p) {
+			paths = append(paths, p)
+		}
+	}
+	slices.Sort(paths)
+	paths = slices.DeleteFunc(slices.Compact(paths), now.omits)
+	var certain []tree.Item
+	for _, p := range paths {
+		if is := now.nodes[p]; always(p) || is.Size != b.start.nodes[p].Size {
+			certain = append(certain, tree.Item{Path: p, Stat: is.Stat})
+		}
+	}
+	if err := checkSize(certain); err != nil {
+		return err
+	}
+	originals, err := b.originals(ctx, paths, now)
+	if err != nil {
+		return err
+	}
+	for _, p := range paths {
+		original, known := originals[p]
+		is := now.nodes[p].Stat
+		if !known && !always(p) && is == b.start.nodes[p].Stat {
+			continue
+		}
+		current, err := b.site.Folder.ReadItem(tree.Item{Path: p, Stat: is})
+		switch {
+		case outOfReach(err):
+		case err != nil || ctx.Err() != nil:
+			return errors.Join(err, ctx.Err())
+		case always(p) || !known || current != original:
+			m.Files[p] = change{Old: original, New: current, Overwrite: always(p) || !known, Ignored: now.nodes[p].ignored || b.start.nodes[p].ignored}
+		}
+	}
+	return nil
+}
+
+// omits reports whether p is absent only because of a sparse checkout.
+func (l *listing) omits(p tree.Path) bool {
+	if l.nodes[p].Kind != tree.Absent {
+		return false
+	}
+	for dir, state := range l.repos {
+		if _, below := p.Below(dir); below && state.Omits(p) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *Baseline) collectRepos(ctx context.Context, m *manifest, now *listing) error {
+	for _, dir := range tree.Sorted(now.repos) {
+		state, snapshot := now.repos[dir], b.repos[dir]
+		var main *repo.Repo
+		var mainSnapshot *repo.Snapshot
+		for _, other := range now.repos {
+			if state.SharesWith(other.Repo) {
+				main, mainSnapshot = other.Repo, b.repos[other.Dir]
+			}
+		}
+		edited := false
+		if snapshot == nil {
+			snapshot = state.Blank(mainSnapshot)
+		}
+		for p := range m.Files {
+			if _, edited = p.Below(dir); edited {
+				break
+			}
+		}
+		captured, err := snapshot.Capture(ctx, state, main, edited)
+		if err != nil {
+			return fmt.Errorf("the repository in %q: %w", dir, err)
+		}
+		if captured == nil {
+			continue
+		}
+		m.Repos = append(m.Repos, &captured.Work)
+		// A file that the job gave to git is its work, whoever made it and whatever git ignores.
+		staged := slices.DeleteFunc(captured.Staged, func(p tree.Path) bool { _, changed := m.Files[p]; return changed })
+		for _, p := range slices.Concat(captured.Committed, staged) {
+			if err := b.claim(m, now, p); err != nil {
+				return err
+			}
+		}
+	}
+	for _, dir := range tree.Sorted(b.repos) {
+		if now.repos[dir] == nil && dir != "." {
+			m.RemovedRepos = append(m.RemovedRepos, dir)
+		}
+	}
+	return nil
+}
+
+// claim makes the job's version of p replace whatever the next runner has there.
+func (b *Baseline) claim(m *manifest, now *listing, p tree.Path) (err error) {
+	c, changed := m.Files[p]
+	if !changed {
+		if !p.Safe() || now.omits(p) {
+			return nil
+		}
+		if c.New, err = b.site.Folder.Read(p); err != nil {
+			return err
+		}
+		if b.start.nodes[p].Kind != tree.Absent {
+			c.Old = c.New
+		}
+	}
+	c.Overwrite = true
+	m.Files[p] = c
+	return nil
+}
+
+// checkSize refuses, before they are read, files that cannot fit.
+func checkSize(items []tree.Item) error {
+	var total int64
+	for _, item := range items {
+		total += item.Size
+	}
+	if err := checkLimits(len(items), total); err != nil {
+		return tooLarge(err, items)
+	}
+	return nil
+}
+
+func tooLarge(err error, items []tree.Item) error {
+	if len(items) == 0 {
+		return err
+	}
+	sortBySize(items)
+	largest := items[len(items)-1]
+	return fmt.Errorf("%w; of %d changed paths the largest is %q (%d MiB): have git ignore what the job can make again, and leave it out of keep",
+		err, len(items), largest.Path, largest.Size>>20)
+}

@@ -1,0 +1,135 @@
+// Package checkpoint carries a job's conversation and its changes to the workspace to another runner,
+// in one sealed archive.
+//
+// Files travel byte for byte, whatever repository they are in, and each repository's refs, commits
+// and index travel beside them. docs/checkpoints.md describes the format.
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"syscall"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/repo"
+	"github.com/comeback-action/comeback/internal/checkpoint/seal"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// The limits of one checkpoint.
+const (
+	MaxSize    = seal.MaxSize // sealed
+	MaxContent = 1 << 30      // unpacked
+	MaxFiles   = 200_000
+)
+
+// Why a checkpoint cannot be written or opened.
+var (
+	ErrWrongKey    = seal.ErrWrongKey
+	ErrDamaged     = seal.ErrDamaged
+	ErrNewerFormat = seal.ErrNewerFormat
+	ErrTooLarge    = seal.ErrTooLarge
+)
+
+// Key seals and opens one job's checkpoints.
+type Key = seal.Key
+
+// Workspace is where a job works.
+type Workspace struct {
+	Dir      string   // a repository, a folder with repositories below it, or no repository at all
+	Keep     []string // paths or globs relative to Dir, carried even if git ignores them
+	KeepOnly bool     // Restore brings back only Keep; Capture still takes everything
+	Env      []string // the environment of git in the workspace
+	// User is the workspace's owner if we are root, else nil. Git runs as User, and all that is created belongs to User.
+	User *syscall.Credential
+	// Scratch is a folder of ours outside the workspace. User must be able to enter the folders above it.
+	Scratch string
+	// Fetch, if not nil, writes a pack with the given commits, their trees and their blobs, for a base that the clone lacks.
+	Fetch func(ctx context.Context, commits []string, pack io.Writer) error
+}
+
+// Baseline is the workspace as the step found it. It is not safe for concurrent use.
+type Baseline struct {
+	workspace Workspace
+	keep      patterns
+	site      *repo.Site
+	began     time.Time
+	start     *listing
+	copies    tree.Files // of the files that no repository holds
+	repos     map[tree.Path]*repo.Snapshot
+
+	// Work that a conflict kept out of the workspace, and where the job finds it.
+	unappliedFiles tree.Files
+	unapplied      *tree.Folder
+}
+
+// Begin takes the start snapshot. It changes nothing in the workspace.
+func Begin(ctx context.Context, w Workspace) (*Baseline, error) {
+	keep, err := parseKeep(w.Keep, w.Dir)
+	if err != nil {
+		return nil, err
+	}
+	site, err := repo.NewSite(ctx, w.Dir, w.Scratch, w.Env, w.User)
+	if err != nil {
+		return nil, err
+	}
+	b := &Baseline{workspace: w, keep: keep, site: site, began: time.Now(), repos: map[tree.Path]*repo.Snapshot{}}
+	if err := b.snapshot(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("record the workspace: %w", err), b.Close())
+	}
+	return b, nil
+}
+
+func (b *Baseline) snapshot(ctx context.Context) (err error) {
+	if b.start, err = b.scan(ctx); err != nil {
+		return err
+	}
+	for dir, state := range b.start.repos {
+		snapshot, err := state.Snapshot()
+		if err != nil {
+			return err
+		}
+		b.repos[dir] = snapshot
+	}
+	var loose []tree.Item
+	for p, n := range b.start.nodes {
+		if n.Kind != tree.Dir && !n.ignored && !n.inGit(p) {
+			loose = append(loose, tree.Item{Path: p, Stat: n.Stat})
+		}
+	}
+	// Smallest first, so that one huge download does not use up the room for everything else.
+	sortBySize(loose)
+	b.copies = tree.Files{}
+	room := int64(MaxContent)
+	for _, item := range loose {
+		if room -= item.Size; room < 0 || ctx.Err() != nil {
+			break
+		}
+		if entry, err := b.site.Folder.ReadItem(item); err == nil {
+			b.copies[item.Path] = entry
+		} else if !outOfReach(err) {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// Close frees the snapshot. A patch that Restore named stays until Scratch is deleted.
+func (b *Baseline) Close() error {
+	errs := []error{b.site.Close()}
+	for _, snapshot := range b.repos {
+		errs = append(errs, snapshot.Close())
+	}
+	if b.unapplied != nil {
+		errs = append(errs, b.unapplied.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// outOfReach reports whether a path has just gone, or is one that the job could not read either.
+func outOfReach(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)
+}

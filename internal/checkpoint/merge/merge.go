@@ -1,0 +1,127 @@
+// Package merge merges and compares sets of files with git's own algorithms.
+package merge
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/blob"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+	"github.com/comeback-action/comeback/internal/git"
+)
+
+// ErrConflict means that the saved work does not fit what is there now.
+var ErrConflict = errors.New("conflict")
+
+// Trees merges three git trees, and returns the result's id.
+func Trees(ctx context.Context, g git.Repo, base, ours, theirs string) (string, error) {
+	g = g.With("GIT_AUTHOR_NAME=comeback", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=comeback", "GIT_COMMITTER_EMAIL=")
+	// Before git 2.40, merge-tree finds its base only through history.
+	root, err := g.Run(ctx, "commit-tree", "--no-gpg-sign", "-m", "base", base)
+	if err != nil {
+		return "", err
+	}
+	// Following a renamed folder would read blobs that a checkpoint does not carry.
+	args := []string{"-c", "merge.directoryRenames=false", "merge-tree", "--write-tree", "--name-only", "--no-messages"}
+	for _, side := range []string{ours, theirs} {
+		commit, err := g.Run(ctx, "commit-tree", "--no-gpg-sign", "-m", "side", "-p", root, side)
+		if err != nil {
+			return "", err
+		}
+		args = append(args, commit)
+	}
+	out, err := g.Run(ctx, args...)
+	merged, conflicts, _ := strings.Cut(out, "\n")
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		return "", fmt.Errorf("%w in %s", ErrConflict, strings.ReplaceAll(conflicts, "\n", ", "))
+	}
+	return merged, err
+}
+
+// Bench is a private, empty repository, which no setting of the workspace or the user reaches.
+type Bench struct {
+	git.Repo
+	store *blob.Store
+}
+
+// NewBench makes a repository in scratch, with git's object format "sha1" or "sha256".
+func NewBench(ctx context.Context, scratch, format string, store *blob.Store) (*Bench, error) {
+	dir, err := os.MkdirTemp(scratch, "bench-")
+	if err != nil {
+		return nil, err
+	}
+	env := []string{"GIT_DIR=.", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull}
+	b := &Bench{git.Repo{Dir: dir, Env: env}, store}
+	_, err = b.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format)
+	return b, err
+}
+
+// Discard deletes the repository. What stays behind goes with the scratch folder.
+func (b *Bench) Discard() { _ = os.RemoveAll(b.Dir) }
+
+// Files merges three sets of files and links, following renames. It returns how ours must change.
+func (b *Bench) Files(ctx context.Context, base, ours, theirs tree.Files) (tree.Files, error) {
+	if err := b.load(ctx, base, ours, theirs); err != nil {
+		return nil, err
+	}
+	merged, err := Trees(ctx, b.Repo, "set0^{tree}", "set1^{tree}", "set2^{tree}")
+	if err != nil {
+		return nil, err
+	}
+	changes, err := Diff(ctx, b.Repo, nil, "set1", merged)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, c := range changes {
+		if c.New.IsBlob() {
+			ids = append(ids, c.New.ID)
+		}
+	}
+	contents, err := Blobs(ctx, b.Repo, b.store, ids)
+	files := tree.Files{}
+	for _, c := range changes {
+		files[c.Path] = tree.Entry{}
+		if c.New.IsBlob() {
+			files[c.Path] = tree.FromGit(c.New.Mode, contents[c.New.ID])
+		}
+	}
+	return files, err
+}
+
+// Patch writes the difference between two sets of files, for git apply.
+func (b *Bench) Patch(ctx context.Context, w io.Writer, from, to tree.Files) error {
+	if err := b.load(ctx, from, to); err != nil {
+		return err
+	}
+	return b.Pipe(ctx, nil, w, "diff-tree", "--patch", "--binary", "--find-renames", "set0", "set1")
+}
+
+// load commits the sets to the branches set0, set1 and so on.
+func (b *Bench) load(ctx context.Context, sets ...tree.Files) error {
+	var stream []io.Reader
+	text := func(format string, args ...any) {
+		stream = append(stream, strings.NewReader(fmt.Sprintf(format, args...)))
+	}
+	for i, files := range sets {
+		text("commit refs/heads/set%d\ncommitter comeback <> 0 +0000\ndata 0\n", i)
+		for _, p := range tree.Sorted(files) {
+			if entry := files[p]; entry.HasContent() {
+				text("M %s inline \"%s\"\ndata %d\n", entry.GitMode(), escape(p), b.store.Size(entry.Blob))
+				stream = append(stream, b.store.Open(entry.Blob))
+			}
+		}
+	}
+	_, err := b.Feed(ctx, bufio.NewReader(io.MultiReader(stream...)), "fast-import", "--quiet", "--force")
+	return err
+}
+
+func escape(p tree.Path) string {
+	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(string(p))
+}

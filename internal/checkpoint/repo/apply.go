@@ -1,0 +1,202 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/merge"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// The size of a pack's header and its longest checksum.
+const emptyPackSize = 12 + 32
+
+// Create makes the repository if there is none in the work's place. The folder must exist.
+// It returns what it made, or nil.
+func (p *Plan) Create(ctx context.Context) (made *Repo, err error) {
+	if p.now.gitDir != "" {
+		return nil, nil
+	}
+	w := p.work
+	if w.Main == "" {
+		_, err = p.site.Git(w.Dir).Run(ctx, "init", "--quiet", "--object-format="+w.Format)
+	} else {
+		err = p.link(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if made, err = p.site.Open(ctx, w.Dir); err == nil && made == nil {
+		err = fmt.Errorf("git made no repository in %q", w.Dir)
+	}
+	if err == nil {
+		p.now.Repo = made
+	}
+	return made, err
+}
+
+func (p *Plan) link(ctx context.Context) error {
+	main, err := p.site.Open(ctx, p.work.Main)
+	if err != nil || main == nil {
+		return errors.Join(fmt.Errorf("the work tree %q has no repository in %q", p.work.Dir, p.work.Main), err)
+	}
+	if err := p.addObjects(ctx, main); err != nil {
+		return err
+	}
+	_, err = main.git.Run(ctx, "worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", p.site.Git(p.work.Dir).Dir, p.head)
+	return err
+}
+
+// Apply gives the repository its objects, refs and index.
+func (p *Plan) Apply(ctx context.Context) error {
+	if err := p.addObjects(ctx, p.now.Repo); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context) error{p.setRefs, p.setStashes, p.setSettings} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	if p.host != nil {
+		// The next checkpoint can build on these too, and need not carry them whole.
+		p.host.known.add(p.fetched...)
+	}
+	return p.now.updateIndex(ctx, p.now.git, p.index)
+}
+
+// Finish does what needs the work tree's files.
+func (p *Plan) Finish(ctx context.Context) error {
+	var intended strings.Builder
+	for _, name := range p.work.Intended {
+		if stat, _ := p.site.Folder.Stat(p.work.Dir.Join(name)); stat.Kind != tree.Absent {
+			intended.WriteString(string(name) + "\x00")
+		}
+	}
+	if intended.Len() == 0 {
+		return nil
+	}
+	_, err := p.now.git.Feed(ctx, strings.NewReader(intended.String()), "add", "--intent-to-add", "--force", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
+	return err
+}
+
+func (p *Plan) addObjects(ctx context.Context, r *Repo) error {
+	store := p.site.Store
+	if store.Size(p.pack) > emptyPackSize {
+		if _, err := r.git.Feed(ctx, store.Open(p.pack), "index-pack", "--stdin"); err != nil {
+			return err
+		}
+	}
+	control, err := r.control()
+	if err != nil {
+		return err
+	}
+	defer control.Close()
+	files := tree.Files{}
+	for _, id := range p.work.LFS {
+		files[lfsPath(id)] = tree.Entry{Kind: tree.File, Perm: 0o644, Blob: id}
+	}
+	if r == p.now.Repo {
+		for name, entry := range p.work.Control {
+			files[r.own().Join(name)] = entry
+		}
+	}
+	if len(p.shallow) > 0 {
+		_, shallow, err := readShallow(control, store)
+		if err != nil {
+			return err
+		}
+		maps.Copy(shallow, p.shallow)
+		id, err := store.Put(merge.Lines(shallow.list()))
+		if err != nil {
+			return err
+		}
+		files["shallow"] = tree.Entry{Kind: tree.File, Perm: 0o644, Blob: id}
+	}
+	return control.Write(files)
+}
+
+func (p *Plan) setRefs(ctx context.Context) error {
+	// Apart, because one transaction cannot replace the branch "a" with "a/b".
+	var deletions, updates []string
+	for _, name := range tree.Sorted(p.refs) {
+		if id := p.refs[name]; id == "" {
+			deletions = append(deletions, "delete "+string(name))
+		} else {
+			updates = append(updates, "update "+string(name)+" "+id)
+		}
+	}
+	g := p.now.git.With("GIT_COMMITTER_NAME=comeback", "GIT_COMMITTER_EMAIL=")
+	for _, commands := range [][]string{deletions, updates} {
+		if len(commands) == 0 {
+			continue
+		}
+		if _, err := g.Feed(ctx, merge.Lines(commands), "update-ref", "-m", "comeback: restore", "--stdin"); err != nil {
+			return err
+		}
+	}
+	// A job that stayed on its branch goes on with whichever is checked out now.
+	branch := p.work.End.Ref
+	if branch == p.work.Start.Ref && p.work.Start != (Head{}) {
+		branch = p.now.head.Ref
+	}
+	if branch != "" && branch != p.now.head.Ref {
+		if _, err := g.Run(ctx, "symbolic-ref", "HEAD", string(branch)); err != nil {
+			return err
+		}
+	}
+	if p.head == "" || p.now.head == (Head{branch, p.head}) {
+		return nil
+	}
+	args := []string{"update-ref", "-m", "comeback: restore", "HEAD", p.head}
+	if branch == "" {
+		args = append(args, "--no-deref")
+	}
+	_, err := g.Run(ctx, args...)
+	return err
+}
+
+func (p *Plan) setStashes(ctx context.Context) error {
+	g := p.now.git.With("GIT_COMMITTER_NAME=comeback", "GIT_COMMITTER_EMAIL=")
+	for i, stash := range slices.Backward(p.now.stashes) {
+		if !slices.Contains(p.work.DroppedStashes, stash.Commit) {
+			continue
+		}
+		if _, err := g.Run(ctx, "stash", "drop", "--quiet", fmt.Sprintf("stash@{%d}", i)); err != nil {
+			return err
+		}
+	}
+	for _, stash := range p.stashes {
+		if _, err := g.Run(ctx, "stash", "store", "--quiet", "--message="+stash.Message, stash.Commit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Plan) setSettings(ctx context.Context) error {
+	const exitNotSet = 5
+	for _, key := range slices.Sorted(maps.Keys(p.work.Settings)) {
+		values := p.work.Settings[key]
+		if slices.Equal(values, p.now.settings[key]) {
+			continue
+		}
+		_, err := p.now.git.Run(ctx, "config", "--local", "--unset-all", "--", key)
+		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != exitNotSet) {
+			return err
+		}
+		for _, value := range values {
+			if _, err := p.now.git.Run(ctx, "config", "--local", "--add", "--", key, value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Dir is the work tree that the plan is for.
+func (p *Plan) Dir() tree.Path { return p.work.Dir }

@@ -1,0 +1,109 @@
+package repo
+
+import (
+	"context"
+	"io"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/blob"
+	"github.com/comeback-action/comeback/internal/checkpoint/merge"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// Export prints the work with no repository at hand: a mailbox for git am for HEAD and each branch,
+// and a patch for the index and each stash.
+func (w *Work) Export(ctx context.Context, scratch string, store *blob.Store) (tree.Files, error) {
+	files := tree.Files{}
+	if len(w.Commits)+len(w.Index) == 0 {
+		return files, nil
+	}
+	bench, err := merge.NewBench(ctx, scratch, w.Format, store)
+	if err != nil {
+		return nil, err
+	}
+	defer bench.Discard()
+	if _, err := bench.Feed(ctx, store.Open(w.Pack), "index-pack", "--stdin"); err != nil {
+		return nil, err
+	}
+	commands, err := w.exportCommands(ctx, bench)
+	if err != nil {
+		return nil, err
+	}
+	for name, runs := range commands {
+		id, err := store.Write(func(out io.Writer) error {
+			for _, run := range runs {
+				args := slices.Concat([]string{"diff-tree", "--patch", "--binary"}, run.args)
+				if err := bench.Pipe(ctx, merge.Lines(run.input), out, args...); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if store.Size(id) > 0 {
+			files[name] = tree.Entry{Kind: tree.File, Perm: 0o644, Blob: id}
+		}
+	}
+	for _, id := range w.LFS {
+		files[lfsPath(id)] = tree.Entry{Kind: tree.File, Perm: 0o644, Blob: id}
+	}
+	return files, nil
+}
+
+type diffRun struct{ args, input []string }
+
+func (w *Work) exportCommands(ctx context.Context, bench *merge.Bench) (map[tree.Path][]diffRun, error) {
+	r := &Repo{format: w.Format}
+	own, parents := set{}, map[string][]string{}
+	for _, commit := range w.Commits {
+		own[commit.ID], parents[commit.ID] = true, commit.Parents
+	}
+	// Along first parents, with each merge as one change, the mails add up to the tip.
+	mailbox := func(tip string) []diffRun {
+		var lines []string
+		for id := tip; own[id]; id = parents[id][0] {
+			if len(parents[id]) == 0 {
+				if !slices.Contains(w.Shallow, id) {
+					lines = append(lines, id)
+				}
+				break
+			}
+			lines = append(lines, id+" "+parents[id][0])
+		}
+		slices.Reverse(lines)
+		return []diffRun{{[]string{"--stdin", "--root", "--stat", "--pretty=email"}, lines}}
+	}
+	commands := map[tree.Path][]diffRun{"HEAD.mbox": mailbox(w.End.Commit)}
+	for name, change := range w.Refs {
+		if short, _ := name.Below("refs"); change.Peeled != w.End.Commit && !isRemote(name) {
+			commands[tree.Path(url.PathEscape(strings.ReplaceAll(string(short), "/", "+"))+".mbox")] = mailbox(change.Peeled)
+		}
+	}
+	for i, stash := range w.Stashes {
+		name, of := tree.Path("stash-"+strconv.Itoa(len(w.Stashes)-1-i)+".patch"), parents[stash.Commit]
+		if len(of) > 0 {
+			commands[name] = []diffRun{{args: []string{r.treeOf(of[0]), r.treeOf(stash.Commit)}}}
+		}
+		if len(of) > 2 { // the third parent holds untracked files
+			commands[name] = append(commands[name], diffRun{args: []string{r.treeOf(""), r.treeOf(of[2])}})
+		}
+	}
+	staged, err := r.treeWith(ctx, bench.Repo, w.End.Commit, w.resolvedIndex())
+	commands["staged.patch"] = []diffRun{{args: []string{r.treeOf(w.End.Commit), staged}}}
+	return commands, err
+}
+
+// resolvedIndex is Index without the paths that are in conflict.
+func (w *Work) resolvedIndex() map[tree.Path]string {
+	resolved := maps.Clone(w.Index)
+	maps.DeleteFunc(resolved, func(_ tree.Path, stages string) bool { return unmerged(stages) })
+	return resolved
+}
+
+func unmerged(stages string) bool { return stages != "" && !strings.HasSuffix(stages, " 0") }

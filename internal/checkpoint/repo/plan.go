@@ -1,0 +1,258 @@
+package repo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/blob"
+	"github.com/comeback-action/comeback/internal/checkpoint/merge"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+	"github.com/comeback-action/comeback/internal/git"
+)
+
+// Fetch writes a pack with the given commits, their trees and their blobs.
+type Fetch func(ctx context.Context, commits []string, pack io.Writer) error
+
+// Plan is Work fitted to a repository. Making one changes nothing in the site.
+type Plan struct {
+	Moved bool // HEAD is not where the job started
+
+	// Bare commits do not change the work tree, so these tell its merge what they stand for.
+	Base     tree.Files  // committed files that have changed upstream too, as the job committed them
+	Ours     tree.Files  // files as the restored HEAD has them, where the work tree cannot be taken for that
+	Arrivals []tree.Path // added upstream: the job's files may have been renamed to these
+
+	work  *Work
+	site  *Site
+	now   *State    // what is in the work's place; blank if nothing is
+	host  *Snapshot // has the objects that the work builds on; nil if nothing does
+	stage *tree.Folder
+	git   git.Repo // reads the host's objects, and writes new ones to the stage
+
+	present  set // of the work's commits and bases, those that the host has
+	shallow  set // commits to be marked as having no parents here
+	fetched  []string
+	replayed map[string]string
+	failed   map[string]error
+	kept     set // tips that keep their ids
+
+	head    string
+	refs    map[tree.Path]string
+	stashes []Stash
+	index   map[tree.Path]string
+	pack    blob.ID
+}
+
+// Plan fits w to here, the repository now in its place, or else to main, the one it was linked to. Either may be nil.
+// The error is a [merge.ErrConflict] if the work does not fit.
+func (s *Site) Plan(ctx context.Context, w *Work, here, main *Snapshot, fetch Fetch) (*Plan, error) {
+	p := &Plan{work: w, site: s, host: main, now: &State{}, shallow: set{}, kept: set{}}
+	if here != nil {
+		p.host, p.now = here, here.State
+	}
+	if p.host != nil && p.host.format != w.Format {
+		return nil, fmt.Errorf("%w: the repository in %q is now %s, not %s", merge.ErrConflict, w.Dir, p.host.format, w.Format)
+	}
+	if here == nil {
+		p.now.Repo = &Repo{Dir: w.Dir, site: s, format: w.Format}
+		if w.Start.Commit != "" {
+			return nil, fmt.Errorf("%w: there is no repository in %q any more", merge.ErrConflict, w.Dir)
+		}
+	}
+	p.Moved = p.now.head.Commit != w.Start.Commit
+	var err error
+	if p.stage, err = tree.Temp(s.Scratch, "stage-", s.User, s.Store); err != nil {
+		return nil, err
+	}
+	defer p.stage.Discard()
+	fetchBases := func(ctx context.Context) error { return p.fetchBases(ctx, fetch) }
+	for _, step := range []func(context.Context) error{p.load, p.replay, p.placeHead, p.placeRefs, fetchBases, p.fit, p.repack} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func (p *Plan) load(ctx context.Context) (err error) {
+	dir := p.stage.Name()
+	if p.host == nil {
+		p.git = p.site.Git(".").With("GIT_DIR=" + dir)
+		if _, err := p.git.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+p.work.Format); err != nil {
+			return err
+		}
+	} else {
+		ids := slices.Clone(p.work.Bases)
+		for _, commit := range p.work.Commits {
+			ids = append(ids, commit.ID)
+		}
+		if p.present, err = existing(ctx, p.host.git, ids); err != nil {
+			return err
+		}
+		p.git = p.host.git.With("GIT_OBJECT_DIRECTORY="+dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strconv.Quote(p.host.commonDir+"/objects"))
+	}
+	_, err = p.git.Feed(ctx, p.site.Store.Open(p.work.Pack), "index-pack", "--stdin")
+	return err
+}
+
+// fetchBases gets the commits that kept ids build on, which a shallow clone of a moved branch lacks.
+func (p *Plan) fetchBases(ctx context.Context, fetch Fetch) error {
+	needed := p.work.ancestry(p.kept.list()...)
+	for _, id := range p.work.Bases {
+		if needed[id] && !p.present[id] {
+			p.fetched = append(p.fetched, id)
+		}
+	}
+	for _, id := range slices.Concat(p.fetched, p.work.Shallow) {
+		if needed[id] && !p.present[id] {
+			p.shallow.add(id)
+		}
+	}
+	// A remote's ref is worth restoring only where it marks the job's own history.
+	maps.DeleteFunc(p.refs, func(name tree.Path, id string) bool {
+		return isRemote(name) && id != "" && !needed[id] && !p.present[id]
+	})
+	if len(p.fetched) == 0 {
+		return nil
+	}
+	lacking := fmt.Errorf("%w: the work in %q builds on %s, which this clone lacks", merge.ErrConflict, p.work.Dir, p.fetched[0])
+	if fetch == nil {
+		return lacking
+	}
+	pack, err := p.site.Store.Write(func(w io.Writer) error { return fetch(ctx, p.fetched, w) })
+	if err != nil {
+		return fmt.Errorf("%w: %w", lacking, err)
+	}
+	_, err = p.git.Feed(ctx, p.site.Store.Open(pack), "index-pack", "--stdin")
+	return err
+}
+
+// fit works out what the restored HEAD means for the index and the work tree.
+func (p *Plan) fit(ctx context.Context) error {
+	w := p.work
+	p.index = map[tree.Path]string{}
+	maps.Copy(p.index, w.Index)
+	if !p.Moved {
+		return nil
+	}
+	var committed, checkout, upstream []merge.Change
+	var err error
+	if committed, err = p.now.diff(ctx, p.git, w.Start.Commit, w.End.Commit); err != nil {
+		return err
+	}
+	if checkout, err = p.now.diff(ctx, p.git, p.now.head.Commit, p.head); err != nil {
+		return err
+	}
+	if upstream, err = p.now.diff(ctx, p.git, w.End.Commit, p.head); err != nil {
+		return err
+	}
+	byJob := map[tree.Path]bool{}
+	for _, change := range committed {
+		byJob[change.Path] = true
+	}
+	base, ours := map[tree.Path]merge.Version{}, map[tree.Path]merge.Version{}
+	for _, change := range checkout {
+		if _, staged := p.index[change.Path]; !staged {
+			p.index[change.Path] = stageOf(change.New)
+		}
+		// What an earlier step changed stays as it is.
+		if !byJob[change.Path] && !p.now.unsure[change.Path] && (change.Old.IsBlob() || change.New.IsBlob()) {
+			ours[w.Dir.Join(change.Path)] = change.New
+		}
+	}
+	contested := map[tree.Path]string{}
+	for _, change := range upstream {
+		if stages, staged := w.Index[change.Path]; staged {
+			if p.index[change.Path] = stageOf(change.New); stages != stageOf(change.Old) {
+				contested[change.Path] = stages
+			}
+		}
+		if full := w.Dir.Join(change.Path); byJob[change.Path] && (change.Old.IsBlob() || change.New.IsBlob()) {
+			base[full], ours[full] = change.Old, change.New
+		} else if !change.Old.IsBlob() && change.New.IsBlob() {
+			p.Arrivals = append(p.Arrivals, full)
+		}
+	}
+	if p.Base, err = p.now.render(ctx, p.git, base, p.now.index); err != nil {
+		return err
+	}
+	if p.Ours, err = p.now.render(ctx, p.git, ours, p.now.index); err != nil {
+		return err
+	}
+	return p.mergeIndex(ctx, contested)
+}
+
+// mergeIndex merges staged changes to paths that have changed upstream too.
+func (p *Plan) mergeIndex(ctx context.Context, contested map[tree.Path]string) error {
+	if len(contested) == 0 {
+		return nil
+	}
+	for name, stages := range contested {
+		if unmerged(stages) {
+			return fmt.Errorf("%w in %q", merge.ErrConflict, name)
+		}
+	}
+	// A staged rename is a removal and an addition, so the merge must see all that is staged.
+	theirs, err := p.now.treeWith(ctx, p.git.With("GIT_INDEX_FILE="+p.stage.Name()+"/index"), p.work.End.Commit, p.work.resolvedIndex())
+	if err != nil {
+		return err
+	}
+	merged, err := merge.Trees(ctx, p.git, p.now.treeOf(p.work.End.Commit), p.now.treeOf(p.head), theirs)
+	if err != nil {
+		return err
+	}
+	changes, err := merge.Diff(ctx, p.git, nil, p.now.treeOf(p.head), merged)
+	for _, change := range changes {
+		p.index[change.Path] = stageOf(change.New)
+	}
+	return err
+}
+
+// treeWith returns a commit's tree with some entries replaced. It overwrites g's index.
+func (r *Repo) treeWith(ctx context.Context, g git.Repo, commit string, entries map[tree.Path]string) (string, error) {
+	if _, err := g.Run(ctx, "read-tree", "--no-sparse-checkout", r.treeOf(commit)); err != nil {
+		return "", err
+	}
+	if err := r.updateIndex(ctx, g, entries); err != nil {
+		return "", err
+	}
+	return g.Run(ctx, "write-tree", "--missing-ok")
+}
+
+// repack collects what the restored refs and index reach, and nothing that only served the merge.
+func (p *Plan) repack(ctx context.Context) (err error) {
+	tips, known, shallow := maps.Clone(p.kept), set{}, maps.Clone(p.shallow)
+	tips.add(p.head)
+	tips.add(slices.Collect(maps.Values(p.refs))...)
+	for _, stash := range p.stashes {
+		tips.add(stash.Commit)
+	}
+	for _, stages := range p.index {
+		tips.add(stageIDs(stages)...)
+	}
+	if p.host != nil {
+		known = p.host.tips()
+		known.add(p.present.list()...)
+		if file := p.host.files["shallow"]; file.Kind == tree.File {
+			text, err := p.site.Store.Bytes(file.Blob)
+			if err != nil {
+				return err
+			}
+			shallow.add(strings.Fields(string(text))...)
+		}
+	}
+	var input []string
+	for _, id := range shallow.list() {
+		input = append(input, "--shallow "+id)
+	}
+	input = append(input, without(tips, known)...)
+	p.pack, err = p.site.Store.Write(func(w io.Writer) error {
+		return p.git.Pipe(ctx, merge.Lines(input), w, "pack-objects", "--quiet", "--stdout", "--revs", "--local", "--window=0")
+	})
+	return err
+}

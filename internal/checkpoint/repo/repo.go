@@ -1,0 +1,180 @@
+// Package repo saves and restores what a job did to one git repository:
+// its refs, commits, stashes, index and any merge or rebase under way. The work tree is not its concern.
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/merge"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+	"github.com/comeback-action/comeback/internal/git"
+)
+
+// Repo is one repository of a site.
+type Repo struct {
+	Dir tree.Path // its work tree, "." for the site's own folder
+
+	site      *Site
+	git       git.Repo
+	gitDir    string // holds HEAD and the index
+	commonDir string // holds objects and refs; differs from gitDir in a linked work tree
+	format    string
+}
+
+// Git runs git in dir as the site's user, free of variables that would point it at another repository.
+func (s *Site) Git(dir tree.Path) git.Repo {
+	env := slices.DeleteFunc(slices.Clone(s.Env), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains([]string{
+			"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE",
+		}, name)
+	})
+	return git.Repo{Dir: filepath.Join(s.Folder.Name(), string(dir)), Env: env, User: s.User}.With(
+		"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1",
+		// A partial clone must not go to the network for what it lacks.
+		"GIT_ALLOW_PROTOCOL=none",
+		// git-lfs may not be installed here, and would go to the network too. We read its objects ourselves.
+		"GIT_CONFIG_PARAMETERS='filter.lfs.process=' 'filter.lfs.clean=' 'filter.lfs.smudge=' 'filter.lfs.required=false'",
+	)
+}
+
+// Open returns the repository whose .git is in dir, or nil if that .git is no repository that we may use.
+func (s *Site) Open(ctx context.Context, dir tree.Path) (*Repo, error) {
+	g := s.Git(dir)
+	out, err := g.With("GIT_DIR=.git").Run(ctx, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format")
+	if failure, ok := errors.AsType[*git.Error](err); ok &&
+		(strings.Contains(failure.Stderr, "not a git repository") || strings.Contains(failure.Stderr, "gitfile")) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the repository in %q: %w", dir, err)
+	}
+	lines := strings.Split(out, "\n")
+	if len(lines) != 3 {
+		return nil, nil
+	}
+	r := &Repo{Dir: dir, site: s, gitDir: lines[0], commonDir: lines[1], format: lines[2]}
+	r.git = g.With("GIT_DIR="+r.gitDir, "GIT_WORK_TREE="+g.Dir)
+	// As root we write to the git folder ourselves, so a link must not choose where that is.
+	if _, inside := s.relative(r.commonDir); !inside && s.User != nil {
+		return nil, nil
+	}
+	return r, nil
+}
+
+func (s *Site) relative(absolute string) (tree.Path, bool) {
+	return tree.Path(absolute).Below(tree.Path(s.Folder.Name()))
+}
+
+// control opens the folder that holds the repository's objects and refs.
+func (r *Repo) control() (*tree.Folder, error) {
+	if dir, inside := r.site.relative(r.commonDir); inside {
+		return r.site.Folder.Sub(dir)
+	}
+	return tree.Open(r.commonDir, r.site.User, r.site.Store)
+}
+
+// own is where, in the control folder, this work tree has HEAD and the index.
+func (r *Repo) own() tree.Path {
+	if dir, linked := tree.Path(r.gitDir).Below(tree.Path(r.commonDir)); linked {
+		return dir
+	}
+	return "."
+}
+
+// SharesWith reports whether r is a linked work tree of main.
+func (r *Repo) SharesWith(main *Repo) bool {
+	return r.gitDir != r.commonDir && main.gitDir == r.commonDir
+}
+
+// Remove deletes a repository that the job made. Its work tree stays.
+func (r *Repo) Remove() error {
+	if dir, inside := r.site.relative(r.gitDir); inside && strings.Contains(string(dir), ".git/") {
+		if err := r.site.Folder.RemoveAll(dir); err != nil {
+			return err
+		}
+	}
+	return r.site.Folder.RemoveAll(r.Dir.Join(".git"))
+}
+
+// diff compares two commits, of which either may be "" for none.
+func (r *Repo) diff(ctx context.Context, g git.Repo, from, to string) ([]merge.Change, error) {
+	if from == to {
+		return nil, nil
+	}
+	return merge.Diff(ctx, g, nil, r.treeOf(from), r.treeOf(to))
+}
+
+func (r *Repo) treeOf(commit string) string {
+	switch {
+	case commit != "":
+		return commit + "^{tree}"
+	case r.format == "sha256":
+		return "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321"
+	}
+	return "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+}
+
+// existing returns those of the objects that g has.
+func existing(ctx context.Context, g git.Repo, ids []string) (set, error) {
+	if len(ids) == 0 {
+		return set{}, nil
+	}
+	out, err := g.Feed(ctx, merge.Lines(ids), "cat-file", "--buffer", "--batch-check=%(objectname)")
+	found := set{}
+	for line := range strings.SplitSeq(out, "\n") {
+		if !strings.HasSuffix(line, " missing") {
+			found.add(line)
+		}
+	}
+	return found, err
+}
+
+// ask runs a git command that answers "no" or "none" by exiting with 1.
+func ask(ctx context.Context, g git.Repo, args ...string) (answer string, yes bool, err error) {
+	answer, err = g.Run(ctx, args...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		return "", false, nil
+	}
+	return answer, err == nil, err
+}
+
+// set holds object ids. "" stands for none, and is never a member.
+type set map[string]bool
+
+func (s set) add(ids ...string) {
+	for _, id := range ids {
+		if id != "" {
+			s[id] = true
+		}
+	}
+}
+
+func (s set) list() []string {
+	ids := make([]string, 0, len(s))
+	for id := range s {
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// without is the input with which git walks from tips and stops at known.
+func without(tips, known set) []string {
+	revisions := tips.list()
+	for _, id := range known.list() {
+		revisions = append(revisions, "^"+id)
+	}
+	return revisions
+}
+
+// records splits the output of a git command that was given -z.
+func records(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}

@@ -1,0 +1,76 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/blob"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+	"github.com/comeback-action/comeback/internal/git"
+)
+
+// Site is the workspace that repositories are in.
+type Site struct {
+	Folder  *tree.Folder
+	Env     []string
+	User    *syscall.Credential
+	Scratch string
+	Store   *blob.Store
+}
+
+// NewSite opens the workspace dir, with a folder outside it for temporary files.
+func NewSite(ctx context.Context, dir, scratch string, env []string, user *syscall.Credential) (*Site, error) {
+	dir, err := resolve(dir)
+	if err != nil {
+		return nil, fmt.Errorf("open the workspace: %w", err)
+	}
+	if scratch, err = resolve(scratch); err != nil {
+		return nil, fmt.Errorf("open the folder for temporary files: %w", err)
+	}
+	if user != nil {
+		if err := os.Chmod(scratch, 0o711); err != nil {
+			return nil, err
+		}
+	}
+	if err := checkVersion(ctx, git.Repo{Dir: scratch, Env: env, User: user}); err != nil {
+		return nil, err
+	}
+	s := &Site{Env: env, User: user, Scratch: scratch}
+	if s.Store, err = blob.New(scratch); err != nil {
+		return nil, err
+	}
+	if s.Folder, err = tree.Open(dir, user, s.Store); err != nil {
+		return nil, errors.Join(err, s.Store.Close())
+	}
+	return s, nil
+}
+
+// Close releases the site.
+func (s *Site) Close() error { return errors.Join(s.Folder.Close(), s.Store.Close()) }
+
+// resolve spells a path the way that git prints it.
+func resolve(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+func checkVersion(ctx context.Context, g git.Repo) error {
+	out, err := g.Run(ctx, "version")
+	if err != nil {
+		return fmt.Errorf("run git in %s: %w; checkpoints need git on PATH, and a temporary folder that the workspace's owner can enter", g.Dir, err)
+	}
+	var major, minor int
+	// 2.38 brought merge-tree --write-tree.
+	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || slices.Compare([]int{major, minor}, []int{2, 38}) < 0 {
+		return fmt.Errorf("found %q, and checkpoints need git 2.38 or later: install a newer git, or use the Docker action, which brings its own", out)
+	}
+	return nil
+}

@@ -1,0 +1,209 @@
+package repo
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// Head is what is checked out.
+type Head struct {
+	Ref    tree.Path `json:"ref,omitempty"`    // empty if detached
+	Commit string    `json:"commit,omitempty"` // empty before the first commit
+}
+
+// Stash is one entry of git stash.
+type Stash struct {
+	Commit  string `json:"commit"`
+	Message string `json:"message"`
+}
+
+type ref struct {
+	id         string
+	peeled     string // what an annotated tag points to, else id
+	checkedOut bool
+}
+
+// State is what git says of a repository at one moment. Reading it takes no lock.
+type State struct {
+	*Repo
+	head     Head
+	refs     map[tree.Path]ref
+	stashes  []Stash              // newest first
+	index    map[tree.Path]string // "mode id stage", a line for each stage
+	unsure   map[tree.Path]bool   // the work tree may differ from the index
+	staged   map[tree.Path]bool   // the index differs from HEAD
+	intended map[tree.Path]bool   // by git add --intent-to-add
+	sparse   map[tree.Path]bool
+	ignored  map[tree.Path]bool
+	settings map[string][]string
+}
+
+// State reads the repository.
+func (r *Repo) State(ctx context.Context) (*State, error) {
+	s := &State{Repo: r}
+	var flagged []tree.Path
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.readStatus(ctx) })
+	group.Go(func() (err error) { flagged, err = s.readIndex(ctx); return err })
+	group.Go(func() error { return s.readRefs(ctx) })
+	group.Go(func() error { return s.readHead(ctx) })
+	group.Go(func() error { return s.readSettings(ctx) })
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("read the repository in %q: %w", r.Dir, err)
+	}
+	for _, p := range flagged {
+		s.unsure[p] = true
+	}
+	return s, nil
+}
+
+// Ignores reports whether an ignore rule matches the untracked path p itself.
+// Like all paths that this package exchanges, p is relative to the site.
+func (s *State) Ignores(p tree.Path) bool { return s.ignored[s.local(p)] }
+
+// Holds reports whether the file at p is what git has in the index.
+func (s *State) Holds(p tree.Path) bool {
+	p = s.local(p)
+	return s.index[p] != "" && !s.unsure[p]
+}
+
+// Omits reports whether a sparse checkout leaves p out.
+func (s *State) Omits(p tree.Path) bool { return s.sparse[s.local(p)] }
+
+func (r *Repo) local(p tree.Path) tree.Path {
+	p, _ = p.Below(r.Dir)
+	return p
+}
+
+func (s *State) readStatus(ctx context.Context) error {
+	out, err := s.git.Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=all")
+	s.unsure, s.intended, s.ignored = map[tree.Path]bool{}, map[tree.Path]bool{}, map[tree.Path]bool{}
+	s.staged = map[tree.Path]bool{}
+	for _, record := range records(out) {
+		if len(record) < len("XY p") {
+			continue
+		}
+		switch code, p := record[:2], tree.Path(strings.TrimSuffix(record[3:], "/")); code {
+		case "??":
+		case "!!":
+			s.ignored[p] = true
+		default:
+			s.staged[p], s.unsure[p], s.intended[p] = code[0] != ' ', code[1] != ' ', code == " A" || code == "DA"
+		}
+	}
+	return err
+}
+
+// readIndex also returns the paths that git status was told not to look at.
+func (s *State) readIndex(ctx context.Context) (flagged []tree.Path, err error) {
+	out, err := s.git.Run(ctx, "ls-files", "--stage", "-v", "-z")
+	lines := records(out)
+	s.index, s.sparse = make(map[tree.Path]string, len(lines)), map[tree.Path]bool{}
+	for _, line := range lines {
+		tag, rest, _ := strings.Cut(line, " ")
+		stage, name, _ := strings.Cut(rest, "\t")
+		p := tree.Path(name)
+		if earlier := s.index[p]; earlier != "" {
+			stage = earlier + "\n" + stage
+		}
+		s.index[p] = stage
+		if tag != "H" {
+			flagged = append(flagged, p)
+			s.sparse[p] = strings.EqualFold(tag, "S")
+		}
+	}
+	return flagged, err
+}
+
+func (s *State) readHead(ctx context.Context) error {
+	name, _, err := ask(ctx, s.git, "symbolic-ref", "--quiet", "HEAD")
+	if err != nil {
+		return err
+	}
+	s.head.Ref = tree.Path(name)
+	s.head.Commit, _, err = ask(ctx, s.git, "rev-parse", "--quiet", "--verify", "HEAD")
+	return err
+}
+
+func (s *State) readRefs(ctx context.Context) error {
+	out, err := s.git.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(*objectname) %(symref) %(if)%(worktreepath)%(then)out%(end)")
+	if err != nil {
+		return err
+	}
+	s.refs = map[tree.Path]ref{}
+	for line := range strings.SplitSeq(out, "\n") {
+		switch f := strings.Split(line, " "); {
+		case len(f) != 5 || f[3] != "":
+		case f[0] == "refs/stash":
+			if err := s.readStashes(ctx); err != nil {
+				return err
+			}
+		case f[2] == "":
+			s.refs[tree.Path(f[0])] = ref{f[1], f[1], f[4] != ""}
+		default:
+			s.refs[tree.Path(f[0])] = ref{id: f[1], peeled: f[2]}
+		}
+	}
+	return nil
+}
+
+func (s *State) readStashes(ctx context.Context) error {
+	out, err := s.git.Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%H %gs", "refs/stash", "--")
+	for _, record := range records(out) {
+		commit, message, _ := strings.Cut(record, " ")
+		s.stashes = append(s.stashes, Stash{commit, message})
+	}
+	return err
+}
+
+func (s *State) readSettings(ctx context.Context) error {
+	out, err := s.git.Run(ctx, "config", "--local", "--list", "-z")
+	s.settings = map[string][]string{}
+	for _, record := range records(out) {
+		if key, value, _ := strings.Cut(record, "\n"); carriedSetting(key) {
+			s.settings[key] = append(s.settings[key], withoutCredentials(value))
+		}
+	}
+	return err
+}
+
+// carriedSetting admits the settings that work depends on, and none that runs a program or holds a credential.
+func carriedSetting(key string) bool {
+	section, _, _ := strings.Cut(key, ".")
+	switch section + key[max(0, strings.LastIndexByte(key, '.')):] {
+	case "user.name", "user.email", "branch.remote", "branch.merge", "remote.url", "remote.fetch", "submodule.url", "submodule.active":
+		return !strings.Contains(key, "://")
+	}
+	return false
+}
+
+func withoutCredentials(value string) string {
+	if !strings.HasPrefix(strings.ToLower(value), "http") || !strings.Contains(value, "://") {
+		return value
+	}
+	u, err := url.Parse(value)
+	if err != nil {
+		return ""
+	}
+	u.User, u.RawQuery = nil, ""
+	return u.String()
+}
+
+// tips returns every object that a ref, a stash or HEAD names.
+func (s *State) tips() set {
+	tips := set{}
+	tips.add(s.head.Commit)
+	for _, r := range s.refs {
+		tips.add(r.id, r.peeled)
+	}
+	for _, stash := range s.stashes {
+		tips.add(stash.Commit)
+	}
+	return tips
+}

@@ -1,0 +1,152 @@
+package repo
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/blob"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// Work is what a job did to one repository. It is part of the checkpoint format.
+type Work struct {
+	Dir    tree.Path `json:"dir"`
+	Format string    `json:"object_format"`
+	Main   tree.Path `json:"main,omitempty"` // for a linked work tree, the repository that has its refs
+	Start  Head      `json:"start"`
+	End    Head      `json:"end"`
+
+	Refs           map[tree.Path]RefChange `json:"refs,omitempty"`
+	Stashes        []Stash                 `json:"stashes,omitempty"` // oldest first
+	DroppedStashes []string                `json:"dropped_stashes,omitempty"`
+	Index          map[tree.Path]string    `json:"index,omitempty"` // "mode id stage" lines; none for a removal
+	Intended       []tree.Path             `json:"intent_to_add,omitempty"`
+	Settings       map[string][]string     `json:"settings,omitempty"`
+	Control        tree.Files              `json:"control,omitempty"`     // files of the git folder, such as MERGE_HEAD
+	InProgress     []string                `json:"in_progress,omitempty"` // the commits that those files name
+
+	// Pack holds Commits, and of Bases only the trees and the blobs that the job replaced.
+	Pack    blob.ID   `json:"pack"`
+	Commits []Commit  `json:"commits,omitempty"` // parents first
+	Bases   []string  `json:"bases,omitempty"`
+	Shallow []string  `json:"shallow,omitempty"` // Commits whose parents were never fetched
+	Landed  []string  `json:"landed,omitempty"`  // tips of the start branch on a remote
+	Fixed   []string  `json:"fixed,omitempty"`   // tips that others have seen, whose ids must not change
+	LFS     []blob.ID `json:"lfs,omitempty"`
+}
+
+// RefChange is a ref that was made, moved or deleted.
+type RefChange struct {
+	Old    string `json:"old,omitempty"`
+	New    string `json:"new,omitempty"`
+	Peeled string `json:"peeled,omitempty"` // what New points to if it is an annotated tag, else New
+}
+
+// Commit is a commit that the repository did not have at the start.
+type Commit struct {
+	ID      string   `json:"id"`
+	Parents []string `json:"parents,omitempty"`
+}
+
+// carriedControl reports whether a path in the git folder is part of the job's work.
+func carriedControl(p tree.Path) bool {
+	top, _, _ := strings.Cut(string(p), "/")
+	return p == "info" || p == "info/exclude" || slices.Contains([]string{
+		"MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_AUTOSTASH", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD",
+		"REBASE_HEAD", "rebase-merge", "rebase-apply", "sequencer",
+	}, top)
+}
+
+// Blobs returns the contents that w refers to.
+func (w *Work) Blobs() []blob.ID {
+	ids := append([]blob.ID{w.Pack}, w.LFS...)
+	for _, entry := range w.Control {
+		if entry.HasContent() {
+			ids = append(ids, entry.Blob)
+		}
+	}
+	return ids
+}
+
+// Check returns what, if anything, makes w unfit to hand to git.
+func (w *Work) Check(store *blob.Store) error {
+	paths := slices.Concat(tree.Sorted(w.Index), w.Intended, tree.Sorted(w.Control))
+	refs := tree.Sorted(w.Refs)
+	ids := slices.Concat(w.DroppedStashes, w.InProgress, w.Bases, w.Shallow, w.Landed, w.Fixed)
+	if w.Dir != "." {
+		paths = append(paths, w.Dir)
+	}
+	if w.Main != "." && w.Main != "" {
+		paths = append(paths, w.Main)
+	}
+	for _, head := range []Head{w.Start, w.End} {
+		refs, ids = append(refs, head.Ref), append(ids, head.Commit)
+	}
+	for _, change := range w.Refs {
+		ids = append(ids, change.Old, change.New, change.Peeled)
+	}
+	for _, commit := range w.Commits {
+		ids = append(append(ids, commit.ID), commit.Parents...)
+	}
+	for _, stash := range w.Stashes {
+		ids = append(ids, stash.Commit)
+	}
+	for p, entry := range w.Control {
+		if !carriedControl(p) || !entry.Valid(store) || entry.Kind == tree.Link {
+			return fmt.Errorf("it may not write %q in a git folder", p)
+		}
+	}
+	switch {
+	case w.Format != "sha1" && w.Format != "sha256":
+		return fmt.Errorf("%q is no object format", w.Format)
+	case slices.ContainsFunc(w.Blobs(), func(id blob.ID) bool { return !store.Has(id) }):
+		return fmt.Errorf("contents of the repository in %q are missing", w.Dir)
+	}
+	for _, err := range []error{
+		all(paths, tree.Path.Safe, "the path %q leaves the work tree"),
+		all(refs, isRef, "%q is no ref"),
+		all(ids, func(id string) bool { return id == "" || isID(id) }, "%q is no object id"),
+		all(slices.Collect(maps.Keys(w.Settings)), carriedSetting, "it may not set %q"),
+		all(slices.Collect(maps.Values(w.Index)), func(s string) bool { return !strings.ContainsAny(s, "\t\x00") }, "%q is no index entry"),
+	} {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func all[T ~string](values []T, ok func(T) bool, complaint string) error {
+	for _, value := range values {
+		if !ok(value) {
+			return fmt.Errorf(complaint, value)
+		}
+	}
+	return nil
+}
+
+func isRef(name tree.Path) bool {
+	return name == "" || strings.HasPrefix(string(name), "refs/") && !strings.ContainsAny(string(name), " \n\x00")
+}
+
+func isID(s string) bool {
+	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
+}
+
+func isRemote(name tree.Path) bool { return strings.HasPrefix(string(name), "refs/remotes/") }
+
+func isTag(name tree.Path) bool { return strings.HasPrefix(string(name), "refs/tags/") }
+
+// ancestry returns tips and all that they reach through Commits, down to and including bases.
+func (w *Work) ancestry(tips ...string) set {
+	reached := set{}
+	reached.add(tips...)
+	for _, commit := range slices.Backward(w.Commits) {
+		if reached[commit.ID] {
+			reached.add(commit.Parents...)
+		}
+	}
+	return reached
+}

@@ -1,0 +1,227 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/merge"
+	"github.com/comeback-action/comeback/internal/checkpoint/repo"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// Restored says how a restore went.
+type Restored struct {
+	SessionID string // empty if the checkpoint held no conversation
+	Merged    bool   // the branch had moved, and the work was fitted to it
+	// Patch is the path of a file, outside the workspace, with work that is not in the workspace.
+	// Later checkpoints carry it until the job deletes that file.
+	Patch string
+	// Conflict says why this restore left the workspace as it was. It is empty if Patch is from an earlier one.
+	Conflict string
+}
+
+// restoration is all that a restore will do, worked out before it does any of it.
+type restoration struct {
+	files   tree.Files
+	repos   []*repo.Plan
+	removed []tree.Path
+	merged  bool
+}
+
+// Restore brings the work into b's workspace, and the conversation into configDir.
+// Call it straight after Begin: the next Capture then holds all of the job's work, and Rollback undoes it too.
+// After an error the workspace is as it was.
+func (a *Archive) Restore(ctx context.Context, b *Baseline, configDir string) (Restored, error) {
+	restored, err := a.restore(ctx, b, configDir)
+	if err != nil {
+		return Restored{}, fmt.Errorf("restore the work: %w", err)
+	}
+	return restored, nil
+}
+
+func (a *Archive) restore(ctx context.Context, b *Baseline, configDir string) (Restored, error) {
+	b.site.Store.Include(a.store)
+	m := &a.manifest
+	restored, unapplied := Restored{SessionID: m.SessionID}, m.Unapplied
+	var r *restoration
+	var err error
+	if b.workspace.KeepOnly {
+		r, err = b.planKept(m)
+		unapplied = nil
+	} else if r, err = b.plan(ctx, m); errors.Is(err, merge.ErrConflict) && ctx.Err() == nil {
+		restored.Conflict = err.Error()
+		if unapplied, err = m.handover(ctx, b.site.Scratch, b.site.Store); err == nil {
+			r, err = b.planKept(m)
+		}
+	}
+	if err != nil {
+		return restored, err
+	}
+	restored.Merged = r.merged
+	if restored.Patch, err = b.writeUnapplied(unapplied); err != nil {
+		return restored, err
+	}
+	if err := b.writeConversation(m.Conversation, configDir); err != nil {
+		return restored, fmt.Errorf("the conversation: %w", err)
+	}
+	if err := b.apply(ctx, r); err != nil {
+		b.unapplied = nil
+		return restored, err
+	}
+	return restored, nil
+}
+
+func (b *Baseline) plan(ctx context.Context, m *manifest) (*restoration, error) {
+	r := &restoration{removed: m.RemovedRepos}
+	// A linked work tree needs the repository that it is linked to.
+	var mains, linked []*repo.Work
+	for _, work := range m.Repos {
+		if work.Main == "" {
+			mains = append(mains, work)
+		} else {
+			linked = append(linked, work)
+		}
+	}
+	for _, work := range slices.Concat(mains, linked) {
+		plan, err := b.site.Plan(ctx, work, b.repos[work.Dir], b.repos[work.Main], b.workspace.Fetch)
+		if err != nil {
+			return nil, err
+		}
+		r.repos, r.merged = append(r.repos, plan), r.merged || plan.Moved
+	}
+	if err := b.planFiles(ctx, m, r); err != nil {
+		return nil, err
+	}
+	obstacle, err := b.site.Folder.Obstacle(r.files)
+	if err == nil && obstacle != "" {
+		err = fmt.Errorf("%w: %q is in the way", merge.ErrConflict, obstacle)
+	}
+	return r, err
+}
+
+// planKept restores only the kept paths, over whatever is in their place.
+func (b *Baseline) planKept(m *manifest) (*restoration, error) {
+	r := &restoration{files: tree.Files{}}
+	for p, c := range m.Files {
+		// After a conflict, what git sees is in the patch.
+		if !c.Ignored && !b.workspace.KeepOnly || !b.keep.covers(p) && b.workspace.KeepOnly {
+			continue
+		}
+		r.files[p] = c.New
+	}
+	for {
+		obstacle, err := b.site.Folder.Obstacle(r.files)
+		if err != nil || obstacle == "" {
+			return r, err
+		}
+		if _, named := r.files[obstacle]; named {
+			return nil, fmt.Errorf("%w: it has both %q and paths below it", ErrDamaged, obstacle)
+		}
+		r.files[obstacle] = tree.Entry{}
+	}
+}
+
+func (b *Baseline) writeConversation(files tree.Files, configDir string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	user := b.workspace.User
+	if _, err := os.Lstat(configDir); err != nil {
+		if err = os.MkdirAll(configDir, 0o700); err == nil && user != nil {
+			err = os.Lchown(configDir, int(user.Uid), int(user.Gid))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	folder, err := tree.Open(configDir, user, b.site.Store)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Write(files)
+}
+
+// apply does all of r, or none of it.
+func (b *Baseline) apply(ctx context.Context, r *restoration) (err error) {
+	folder, dirs := b.site.Folder, tree.Files{}
+	for _, plan := range r.repos {
+		if dir := plan.Dir(); b.repos[dir] == nil && dir != "." {
+			dirs[dir] = tree.Entry{Kind: tree.Dir, Perm: 0o755}
+			if _, named := r.files[dir]; !named {
+				r.files[dir] = dirs[dir]
+			}
+		}
+	}
+	before, err := folder.Before(r.files)
+	if err != nil {
+		return err
+	}
+	var made []*repo.Repo
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, b.undo(context.WithoutCancel(ctx), made, before))
+		}
+	}()
+	// Git links a work tree only to an empty folder, so repositories come first.
+	for _, plan := range r.repos {
+		if entry, isNew := dirs[plan.Dir()]; isNew {
+			if err := folder.Write(foldersDownTo(plan.Dir(), entry, r.files)); err != nil {
+				return err
+			}
+		}
+		created, err := plan.Create(ctx)
+		if err != nil {
+			return err
+		}
+		if created != nil {
+			made = append(made, created)
+		}
+		if err := plan.Apply(ctx); err != nil {
+			return err
+		}
+	}
+	for _, dir := range r.removed {
+		if b.repos[dir] == nil {
+			continue
+		}
+		if err := folder.RemoveAll(dir.Join(".git")); err != nil {
+			return err
+		}
+	}
+	if err := folder.Write(r.files); err != nil {
+		return err
+	}
+	for _, plan := range r.repos {
+		if err := plan.Finish(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// foldersDownTo returns dir, and those of the folders above it that files is about to make.
+func foldersDownTo(dir tree.Path, entry tree.Entry, files tree.Files) tree.Files {
+	folders := tree.Files{dir: entry}
+	for parent := range dir.Parents() {
+		if files[parent].Kind == tree.Dir {
+			folders[parent] = entry
+		}
+	}
+	return folders
+}
+
+func (b *Baseline) undo(ctx context.Context, made []*repo.Repo, before tree.Files) error {
+	var errs []error
+	for _, r := range slices.Backward(made) {
+		errs = append(errs, r.Remove())
+	}
+	errs = append(errs, b.site.Folder.Write(before))
+	for _, dir := range tree.Sorted(b.repos) {
+		errs = append(errs, b.repos[dir].Rollback(ctx))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,81 @@
+package checkpoint
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// Rollback puts the workspace back as Begin found it, but for what git ignores.
+func (b *Baseline) Rollback(ctx context.Context) error {
+	if err := b.rollback(ctx); err != nil {
+		return fmt.Errorf("roll the workspace back: %w", err)
+	}
+	return nil
+}
+
+func (b *Baseline) rollback(ctx context.Context) error {
+	for _, dir := range tree.Sorted(b.repos) {
+		if err := b.repos[dir].Rollback(ctx); err != nil {
+			return err
+		}
+	}
+	// Undoing the job's ignore rules, or its repositories, uncovers more of its files: so go on until nothing is new.
+	undone := map[tree.Path]bool{}
+	for {
+		now, err := b.scan(ctx)
+		if err != nil {
+			return err
+		}
+		wrong, lost, err := b.differences(ctx, now)
+		if err != nil {
+			return err
+		}
+		again := false
+		for dir, state := range now.repos {
+			if b.repos[dir] == nil && !now.nodes[dir].ignored {
+				again = true
+				if err := state.Remove(); err != nil {
+					return err
+				}
+			}
+		}
+		for p := range wrong {
+			again = again || !undone[p] && p.Base() == ".gitignore"
+			undone[p] = true
+		}
+		if err := b.site.Folder.Write(wrong); err != nil {
+			return err
+		}
+		if again {
+			continue
+		}
+		if len(lost) > 0 {
+			return fmt.Errorf("the job changed %q, of which there is no copy: have git track or ignore large files that earlier steps make", slices.Min(lost))
+		}
+		return nil
+	}
+}
+
+// differences returns the start's state of each path that has another now, and the paths for which it is not known.
+func (b *Baseline) differences(ctx context.Context, now *listing) (wrong tree.Files, lost []tree.Path, err error) {
+	paths := slices.DeleteFunc(b.suspects(now), func(p tree.Path) bool { return now.nodes[p].ignored || b.start.nodes[p].ignored })
+	if wrong, err = b.originals(ctx, paths, b.start); err != nil {
+		return nil, nil, err
+	}
+	for _, p := range paths {
+		was, is := b.start.nodes[p].Stat, now.nodes[p].Stat
+		original, known := wrong[p]
+		if !known && was != is {
+			lost = append(lost, p)
+		}
+		if known && was.Kind == is.Kind && was.Size == is.Size {
+			if current, err := b.site.Folder.ReadItem(tree.Item{Path: p, Stat: is}); err == nil && current == original {
+				delete(wrong, p)
+			}
+		}
+	}
+	return wrong, lost, nil
+}

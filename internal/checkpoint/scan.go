@@ -1,0 +1,95 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/repo"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// listing is every path of the workspace that a checkpoint concerns, and every repository.
+type listing struct {
+	nodes   map[tree.Path]node
+	repos   map[tree.Path]*repo.State
+	ignored map[tree.Path]bool // paths that a rule names; all below them is ignored too
+}
+
+type node struct {
+	tree.Stat
+	repo    *repo.State // the innermost one, or nil
+	ignored bool        // now or at the start: it may be carried, but is never rolled back
+}
+
+// inGit reports whether git can give back what the file at p holds.
+func (n node) inGit(p tree.Path) bool { return n.repo != nil && n.repo.Holds(p) }
+
+// scope is what a folder passes on to the paths in it.
+type scope struct {
+	repo                *repo.State
+	ignored, wasIgnored bool
+}
+
+func (b *Baseline) scan(ctx context.Context) (*listing, error) {
+	l := &listing{nodes: map[tree.Path]node{}, repos: map[tree.Path]*repo.State{}, ignored: map[tree.Path]bool{}}
+	start := b.start
+	if start == nil {
+		start = &listing{}
+	}
+	return l, b.scanFolder(ctx, l, start, ".", scope{})
+}
+
+func (b *Baseline) scanFolder(ctx context.Context, l, start *listing, dir tree.Path, outer scope) error {
+	if ctx.Err() != nil || filepath.Join(b.site.Folder.Name(), string(dir)) == b.site.Scratch {
+		return ctx.Err()
+	}
+	items, err := b.site.Folder.List(dir)
+	if err != nil && (dir == "." || !outOfReach(err)) {
+		return err
+	}
+	_, concerned := l.nodes[dir]
+	if (concerned || dir == ".") && slices.ContainsFunc(items, func(item tree.Item) bool { return item.Path.Base() == ".git" }) {
+		r, err := b.site.Open(ctx, dir)
+		if err != nil {
+			return err
+		}
+		if r != nil {
+			if outer.repo, err = r.State(ctx); err != nil {
+				return err
+			}
+			l.repos[dir] = outer.repo
+		}
+	}
+	for _, item := range items {
+		p, in := item.Path, outer
+		if !tree.Path(p.Base()).Safe() {
+			continue
+		}
+		if in.repo != nil && in.repo.Ignores(p) {
+			in.ignored, l.ignored[p] = true, true
+		}
+		in.wasIgnored = in.wasIgnored || start.ignored[p]
+		was, existed := start.nodes[p]
+		switch {
+		case existed && !was.ignored || !in.ignored && !in.wasIgnored:
+			l.nodes[p] = node{item.Stat, in.repo, false}
+		// What the job wrote in a folder that it took out of .gitignore is its work, unlike what was there.
+		case b.keep.covers(p) || outer.wasIgnored && !in.ignored && item.Changed > b.began.UnixNano():
+			l.nodes[p] = node{item.Stat, in.repo, true}
+		case in.ignored && !b.keep.reaches(p):
+			continue
+		}
+		if item.Kind == tree.Dir {
+			if err := b.scanFolder(ctx, l, start, p, in); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func sortBySize(items []tree.Item) {
+	slices.SortFunc(items, func(a, b tree.Item) int { return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Path, b.Path)) })
+}
