@@ -1,0 +1,162 @@
+package claude
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"sync"
+	"sync/atomic"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+// calls is comeback's end of the shim: it follows each call of claude that a script makes.
+type calls struct {
+	listener   net.Listener
+	ctx        context.Context // ends when the script is to stop
+	stopScript func()
+	claudePath func() (string, error)
+	serving    sync.WaitGroup
+
+	mu         sync.Mutex
+	open       map[net.Conn]bool
+	closed     bool
+	installErr error
+	limited    *outcome.Run // the first call to meet a limit
+	last       *outcome.Run // the latest call to end by itself
+	turns      int
+	costs      map[string]float64 // by session, since a resumed call reports its whole conversation
+}
+
+func (c *calls) serve(job *family) {
+	c.open, c.costs = map[net.Conn]bool{}, map[string]float64{}
+	c.serving.Go(func() {
+		for {
+			conn, err := c.listener.Accept()
+			if err != nil {
+				_ = c.listener.Close() // so that a later call fails, and does not hang
+				return
+			}
+			c.mu.Lock()
+			if c.open[conn] = true; c.closed {
+				_ = conn.Close()
+			}
+			c.mu.Unlock()
+			c.serving.Go(func() { c.handle(conn, job) })
+		}
+	})
+}
+
+// close returns when every call has been recorded.
+func (c *calls) close() {
+	_ = c.listener.Close()
+	c.mu.Lock()
+	c.closed = true
+	for conn := range c.open {
+		_ = conn.Close()
+	}
+	c.mu.Unlock()
+	c.serving.Wait()
+}
+
+func (c *calls) handle(conn net.Conn, job *family) {
+	in, out := json.NewDecoder(conn), json.NewEncoder(conn)
+	var hello shimHello
+	if in.Decode(&hello) == nil {
+		if path := c.install(); c.ctx.Err() == nil && out.Encode(shimOrder{Run: path}) == nil {
+			c.follow(in, hello)
+		}
+	}
+	if c.ctx.Err() != nil {
+		// A shim that gets no answer does not exit, so that not even a script that traps SIGTERM goes on.
+		job.spare(hello.PID)
+		return
+	}
+	_ = out.Encode(shimOrder{Exit: true}) // it may have been killed
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.open, conn)
+	_ = conn.Close()
+}
+
+func (c *calls) install() string {
+	path, err := c.claudePath()
+	if err != nil && c.ctx.Err() == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.installErr = err
+		c.stopScript()
+	}
+	return path
+}
+
+// follow reads one call to its end.
+func (c *calls) follow(in *json.Decoder, hello shimHello) {
+	var lingered atomic.Bool
+	watch := &lingerWatch{limitsOnly: true, stop: func() {
+		lingered.Store(true)
+		c.stopScript()
+	}}
+	reader := outcome.NewReader(nil)
+	report := shimReport{}
+	for !report.Exited {
+		report = shimReport{}
+		if in.Decode(&report) != nil {
+			report = shimReport{Exited: true, Code: exitStopped}
+		}
+		_, _ = tee{reader, watch}.Write(report.Lines)
+	}
+	watch.cancel()
+	run := outcome.Run{Transcript: reader.Finish(), ExitCode: report.Code}
+	if lingered.Load() {
+		run.ExitCode = 1 // as it would have been
+	}
+	c.record(run, hello.Prints)
+}
+
+func (c *calls) record(run outcome.Run, prints bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	o, t := classify(run), run.Transcript
+	c.turns += t.Turns
+	if t.Turns == 0 && prints && o.Succeeded() {
+		c.turns++ // the text format shows no turns
+	}
+	c.costs[t.SessionID] = max(c.costs[t.SessionID], t.CostUSD)
+	if c.ctx.Err() == nil {
+		c.last = &run
+	}
+	if o.Limited() && c.limited == nil {
+		c.limited = &run
+		c.stopScript()
+	}
+}
+
+// decisive returns the run that says how the script ended: own is the script's output and exit code.
+func (c *calls) decisive(own outcome.Run, stopped bool) outcome.Run {
+	switch {
+	case stopped && c.limited != nil:
+		return *c.limited
+	case own.ExitCode == 0:
+		// Errors that the script printed are errors that it survived.
+		t := own.Transcript
+		return outcome.Run{Transcript: outcome.Transcript{SessionID: t.SessionID, Model: t.Model, Result: t.Result, StructuredOutput: t.StructuredOutput, DeniedTools: t.DeniedTools, Utilization: t.Utilization}}
+	case !stopped && c.last != nil && c.last.ExitCode != 0 && classify(own).Failure == outcome.FailureOther:
+		// The script may have captured the error that ended it.
+		if classify(*c.last).Failure != outcome.FailureOther || own.Transcript.Empty {
+			return outcome.Run{Transcript: c.last.Transcript, ExitCode: own.ExitCode}
+		}
+	}
+	return own
+}
+
+// total returns run with the turns and the cost of all calls, if there was any.
+func (c *calls) total(run outcome.Run) outcome.Run {
+	if len(c.costs) > 0 {
+		run.Transcript.Turns, run.Transcript.CostUSD = c.turns, 0
+		for _, cost := range c.costs {
+			run.Transcript.CostUSD += cost
+		}
+	}
+	return run
+}

@@ -1,0 +1,108 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+// Less than this is rounding, and not a budget.
+const smallestBudgetUSD = 1e-6
+
+var errLingered = errors.New("the CLI lived on after its last result")
+
+// Prompt is one run of the CLI.
+type Prompt struct {
+	Path      string // of the CLI
+	Text      string
+	Args      Args
+	SessionID string
+	Resume    bool   // continue SessionID, which is otherwise new
+	Model     string // overrides Args.Model
+	// TurnsUsed and SpentUSD are what the job's earlier runs took of the bounds in Args.
+	// The CLI counts both afresh each time.
+	TurnsUsed int
+	SpentUSD  float64
+}
+
+// RunPrompt runs the CLI until it ends, meets a limit or ctx stops it. It fails only if it could not start.
+//
+// The transcript's CostUSD covers the whole conversation, even if the run was stopped.
+// Its Turns are this run's alone.
+func (p Process) RunPrompt(ctx context.Context, prompt Prompt) (outcome.Run, error) {
+	env := environment(p.Env)
+	run, spent := prompt.exhausted()
+	if !spent {
+		var err error
+		if run, err = p.runCLI(ctx, prompt); err != nil {
+			return outcome.Run{}, fmt.Errorf("start the Claude CLI: %w", err)
+		}
+	}
+	t := &run.Transcript
+	t.SessionID = cmp.Or(t.SessionID, prompt.SessionID)
+	if run.ExitCode != 0 {
+		t.CostUSD = max(t.CostUSD, storedCost(ConfigDir(env.get), t.SessionID))
+	}
+	return run, nil
+}
+
+func (p Process) runCLI(ctx context.Context, prompt Prompt) (outcome.Run, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	watch := &lingerWatch{stop: func() { stop(errLingered) }}
+	defer watch.cancel()
+
+	env := environment(p.Env)
+	args := prompt.args(env.credentials())
+	cmd := exec.Command(prompt.Path, args...)
+	// On standard input a prompt can be of any length, and can start with a dash.
+	cmd.Env, cmd.Stdin = env.with(sandboxEnv(args, p.User)...), strings.NewReader(prompt.Text)
+	reader := outcome.NewReader(p.OnEvent)
+	end, err := p.run(ctx, cmd, tee{reader, watch}, func(*family) {})
+	if end.code != 0 && errors.Is(context.Cause(ctx), errLingered) {
+		end.code = 1 // as it would have been
+	}
+	return outcome.Run{Transcript: reader.Finish(), ExitCode: end.code}, err
+}
+
+func (p Prompt) args(credentials Credentials) []string {
+	args := []string{"--print", "--output-format", "stream-json", "--verbose"}
+	if p.Resume {
+		args = append(args, "--resume", p.SessionID)
+	} else if p.SessionID != "" {
+		args = append(args, "--session-id", p.SessionID)
+	}
+	if model := cmp.Or(p.Model, p.Args.Model); model != "" {
+		args = append(args, "--model", model)
+	}
+	if p.Args.MaxTurns > 0 {
+		args = append(args, "--max-turns", strconv.Itoa(p.Args.MaxTurns-p.TurnsUsed))
+	}
+	if p.Args.MaxBudgetUSD > 0 {
+		args = append(args, "--max-budget-usd", strconv.FormatFloat(p.Args.MaxBudgetUSD-p.SpentUSD, 'f', 6, 64))
+	}
+	if credentials.Subscription() {
+		// A workspace's key helper is never run, but merely naming one makes the CLI drop the token.
+		args = append(args, "--settings", `{"apiKeyHelper":""}`)
+	}
+	return slices.Concat(args, p.Args.rest)
+}
+
+// exhausted returns what the CLI would have said, if earlier runs left nothing of a bound.
+func (p Prompt) exhausted() (outcome.Run, bool) {
+	const result = `{"type":"result","is_error":true,"subtype":%q,"terminal_reason":%q,"errors":["Reached %s (%v)"]}`
+	switch {
+	case p.Args.MaxTurns > 0 && p.TurnsUsed >= p.Args.MaxTurns:
+		return failedRun(fmt.Appendf(nil, result, "error_max_turns", "max_turns", "maximum number of turns", p.Args.MaxTurns)), true
+	case p.Args.MaxBudgetUSD > 0 && p.Args.MaxBudgetUSD-p.SpentUSD < smallestBudgetUSD:
+		return failedRun(fmt.Appendf(nil, result, "error_max_budget_usd", "budget_exhausted", "maximum budget in dollars", p.Args.MaxBudgetUSD)), true
+	}
+	return outcome.Run{}, false
+}

@@ -1,0 +1,90 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+// A socket's whole path may have 103 bytes on macOS, and ours adds 32.
+const longestScratch = 70
+
+// RunScript runs a bash script with the shim first on its PATH. It fails only if the script
+// could not start, or if claudePath fails, which is called when the script first calls claude.
+//
+// If a call meets a limit, the script is stopped before its next command, and the run is that call's.
+// Turns and CostUSD are summed over all calls. This program must hand over to Shim: see IsShim.
+func (p Process) RunScript(ctx context.Context, script string, claudePath func(context.Context) (string, error)) (outcome.Run, error) {
+	dir, listener, err := p.prepareScript(script)
+	defer os.RemoveAll(dir)
+	if err != nil {
+		return outcome.Run{}, fmt.Errorf("prepare the script: %w", err)
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	calls := &calls{
+		listener:   listener,
+		ctx:        ctx,
+		stopScript: stop,
+		claudePath: sync.OnceValues(func() (string, error) { return claudePath(ctx) }),
+	}
+
+	env := environment(p.Env)
+	cmd := exec.Command("bash", "--noprofile", "--norc", "-eo", "pipefail", filepath.Join(dir, "run.sh"))
+	path := dir
+	if rest := env.get("PATH"); rest != "" {
+		path += string(filepath.ListSeparator) + rest
+	}
+	cmd.Env = env.with("PATH=" + path)
+	reader := outcome.NewReader(p.OnEvent)
+	end, err := p.run(ctx, cmd, reader, calls.serve)
+	stop()
+	calls.close()
+	own := outcome.Run{Transcript: reader.Finish(), ExitCode: end.code}
+	switch {
+	case err != nil:
+		return outcome.Run{}, fmt.Errorf("start the script: %w", err)
+	case end.stopped && calls.installErr != nil:
+		return outcome.Run{}, calls.installErr
+	}
+	return calls.total(calls.decisive(own, end.stopped)), nil
+}
+
+// prepareScript makes the folder that holds the script, the shim and the shim's socket.
+func (p Process) prepareScript(script string) (dir string, listener net.Listener, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", nil, err
+	}
+	parent, err := filepath.Abs(cmp.Or(p.Scratch, os.TempDir()))
+	if err != nil || len(parent) > longestScratch {
+		parent = "/tmp"
+	}
+	if dir, err = os.MkdirTemp(parent, "shim"); err != nil {
+		return "", nil, err
+	}
+	file, socket := filepath.Join(dir, "run.sh"), filepath.Join(dir, socketName)
+	script = strings.ReplaceAll(strings.TrimPrefix(script, "\uFEFF"), "\r\n", "\n")
+	if err := errors.Join(os.WriteFile(file, []byte(script), 0o600), os.Symlink(self, filepath.Join(dir, shimName))); err != nil {
+		return dir, nil, err
+	}
+	if listener, err = net.Listen("unix", socket); err != nil || p.User == nil {
+		return dir, listener, err
+	}
+	// The folder goes last: until then the job's user can put nothing in it.
+	for _, path := range []string{file, socket, dir} {
+		if err := os.Chown(path, int(p.User.Uid), int(p.User.Gid)); err != nil {
+			return dir, nil, errors.Join(err, listener.Close())
+		}
+	}
+	return dir, listener, nil
+}

@@ -1,0 +1,147 @@
+package claude
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+const (
+	shimName   = "claude"
+	socketName = "comeback.sock"
+	// An error is far shorter than this.
+	longestWithheld = 64 << 10
+
+	exitCannotRun = 126
+)
+
+// The shim says hello and is ordered to run the CLI. It reports the CLI's lines and then its
+// exit, and is ordered to exit too, unless the script is to be stopped.
+type (
+	shimHello struct {
+		PID    int
+		Prints bool // the call has -p, and so asks the model
+	}
+	shimOrder struct {
+		Run  string `json:",omitempty"`
+		Exit bool   `json:",omitempty"`
+	}
+	shimReport struct {
+		Lines  []byte `json:",omitempty"`
+		Exited bool   `json:",omitempty"`
+		Code   int    `json:",omitempty"`
+	}
+)
+
+// IsShim reports whether a script of RunScript started this program as claude.
+// If so, main must exit with Shim(os.Args) before it does anything else.
+func IsShim(argv0 string) bool { return filepath.Base(argv0) == shimName }
+
+// Shim stands in for the CLI, with this process's streams, environment and signals, and returns its exit code.
+func Shim(argv []string) int {
+	code, err := shim(argv[0], argv[1:])
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "comeback: run claude: %v\n", err)
+		return exitCannotRun
+	}
+	return code
+}
+
+func shim(argv0 string, args []string) (int, error) {
+	conn, err := dialComeback(argv0)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	in, out := json.NewDecoder(conn), json.NewEncoder(conn)
+	var order shimOrder
+	hello := shimHello{PID: os.Getpid(), Prints: slices.Contains(args, "-p") || slices.Contains(args, "--print")}
+	if err := errors.Join(out.Encode(hello), in.Decode(&order)); err != nil {
+		return 0, err
+	}
+
+	// Text and JSON come at the end anyway. Kept back until the call is known to be no
+	// limit, a limit's message never reaches the next command of a pipe as if it were an answer.
+	streams := slices.ContainsFunc(args, func(arg string) bool { return arg == "stream-json" || arg == "--output-format=stream-json" })
+	stdout := &withheld{to: os.Stdout, released: streams || !hello.Prints}
+	code, err := runRelayed(order.Run, args, stdout, reporter{out})
+	if err != nil {
+		return 0, err
+	}
+	// If comeback has gone, there is nobody to wait for.
+	_ = out.Encode(shimReport{Exited: true, Code: code})
+	_ = in.Decode(&order)
+	stdout.release()
+	return code, nil
+}
+
+// dialComeback finds the socket beside the shim. A variable could name it, but would not survive `env -i`.
+func dialComeback(argv0 string) (net.Conn, error) {
+	for _, dir := range append([]string{filepath.Dir(argv0)}, filepath.SplitList(os.Getenv("PATH"))...) {
+		if socket := filepath.Join(dir, socketName); filepath.IsAbs(dir) && exists(socket) {
+			return net.Dial("unix", socket)
+		}
+	}
+	return nil, errors.New("this is comeback's stand-in for claude, and works only inside a run job")
+}
+
+// runRelayed runs the CLI, passes signals on to it, and copies its lines to lines.
+func runRelayed(path string, args []string, stdout, lines io.Writer) (int, error) {
+	// These stay caught to the end. SIGPIPE is, so that `claude | head -1` cannot hide a limit.
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	out, err := newOutput(nil, lines, stdout, os.Stderr)
+	if err != nil {
+		return 0, err
+	}
+	defer out.close()
+	cmd := exec.Command(path, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, out.writeEnds[0], out.writeEnds[1]
+	cmd.Env, cmd.SysProcAttr = append(os.Environ(), sandboxEnv(args, nil)...), childAttributes()
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	go func() {
+		for s := range signals {
+			_ = cmd.Process.Signal(s) // it may have exited
+		}
+	}()
+	_ = cmd.Wait() // the state says all
+	return exitCode(cmd.ProcessState), nil
+}
+
+type reporter struct{ out *json.Encoder }
+
+func (r reporter) Write(lines []byte) (int, error) {
+	return len(lines), r.out.Encode(shimReport{Lines: lines})
+}
+
+// withheld keeps what is written until it is released, or until it is too long to be an error.
+type withheld struct {
+	to       io.Writer
+	kept     []byte
+	released bool
+}
+
+func (w *withheld) Write(p []byte) (int, error) {
+	w.kept = append(w.kept, p...)
+	if w.released || len(w.kept) > longestWithheld {
+		w.release()
+	}
+	return len(p), nil
+}
+
+func (w *withheld) release() {
+	_, _ = w.to.Write(w.kept) // the reader may have left
+	w.kept, w.released = w.kept[:0], true
+}
