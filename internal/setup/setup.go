@@ -1,0 +1,106 @@
+// Package setup writes the workflows that a repository needs to use comeback.
+package setup
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/template"
+	"unicode/utf8"
+
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/workflow"
+)
+
+// The files that init writes besides the waker's two.
+const (
+	DrillFile = "comeback-drill.yml"
+	JobFile   = "comeback-job.yml"
+)
+
+// DefaultSource is the copy of comeback that new workflows use.
+const DefaultSource = "comeback-action/comeback@v1"
+
+//go:embed templates
+var templates embed.FS
+
+// Source is a copy of comeback at a ref. The zero value is comeback's own repository, seen from inside.
+type Source struct{ repository, ref string }
+
+// ParseSource reads OWNER/comeback@REF.
+func ParseSource(text string) (Source, error) {
+	match := regexp.MustCompile(`(?i)^(\w[\w-]*/comeback)@([\w./-]+)$`).FindStringSubmatch(strings.TrimSpace(text))
+	if match == nil {
+		return Source{}, fmt.Errorf("got %q, want OWNER/comeback@REF, such as %s", text, DefaultSource)
+	}
+	return Source{match[1], match[2]}, nil
+}
+
+// Uses is the value of a uses key for one part of comeback.
+func (s Source) Uses(part string) string {
+	if s == (Source{}) {
+		return "$/" + part
+	}
+	return path.Join(s.repository, part) + "@" + s.ref
+}
+
+// Options says what to write.
+type Options struct {
+	Repository string // its name decides the cron minutes, so that repositories spread over the hour
+	Source     Source
+	Notify     bool
+	Prompt     string // with one, a daily job is written too
+	APIKey     bool   // the job uses an API key and not a subscription
+}
+
+// File is a workflow to write.
+type File struct {
+	Path    string // from the repository's root
+	Content []byte
+}
+
+// Plan returns the files for a repository that has these workflows already.
+func Plan(existing []workflow.Entry, o Options) ([]File, error) {
+	data := struct {
+		Options
+		crons
+		TimerInput, Issues, PromptYAML string
+	}{Options: o, crons: pickCrons(o.Repository, existing), TimerInput: inputs.TimerInput, Issues: "read"}
+	if o.Notify {
+		data.Issues = "write"
+	}
+	parts := []struct{ name, template string }{
+		{inputs.WakerFile, "wake.yml"}, {inputs.TimerFile, "timer.yml"}, {DrillFile, "drill.yml"}, {JobFile, "job.yml"},
+	}
+	prompt := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(o.Prompt, "\ufeff"), "\r\n", "\n"))
+	switch {
+	case o.Prompt == "":
+		parts = parts[:len(parts)-1]
+	case prompt == "":
+		return nil, errors.New("the prompt is blank; say what Claude is to do")
+	case !utf8.ValidString(prompt):
+		return nil, errors.New("the prompt is not UTF-8; convert it")
+	}
+	// YAML reads every escape that Go writes. GitHub would evaluate an expression, so its opening is spelt as one.
+	data.PromptYAML = strconv.Quote(strings.ReplaceAll(prompt, "${{", "${{ '${{' }}"))
+
+	// Workflows have their own use for double braces.
+	set, err := template.New("").Delims("<<", ">>").ParseFS(templates, "templates/*")
+	if err != nil {
+		return nil, err
+	}
+	var files []File
+	for _, part := range parts {
+		var content bytes.Buffer
+		if err := set.ExecuteTemplate(&content, part.template, data); err != nil {
+			return nil, err
+		}
+		files = append(files, File{path.Join(workflow.Dir, part.name), content.Bytes()})
+	}
+	return files, nil
+}

@@ -1,0 +1,26 @@
+name: Claude
+on:
+  schedule: [{cron: "<<.JobCron>>"}]
+  workflow_dispatch:
+jobs:
+  claude:
+    runs-on: ubuntu-latest
+    permissions: {contents: write, actions: write, pull-requests: write<<if .Notify>>, issues: write<<end>>}
+    steps:
+      - uses: actions/checkout@93cb6efe18208431cddfb8368fd83d5badbf9bfd # v5.0.1
+        with: {persist-credentials: false}
+      - id: claude
+        uses: <<.Source.Uses "">>
+        with:
+          prompt: <<.PromptYAML>>
+          claude_args: --permission-mode acceptEdits
+          <<- if .APIKey>>
+          anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
+          <<- else>>
+          claude_code_oauth_token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
+          <<- end>>
+          <<- if .Notify>>
+          notify: true
+          <<- end>>
+      - if: steps.claude.outputs.status == 'completed'
+        uses: peter-evans/create-pull-request@271a8d0340265f705b14b6d32b9829c1cb33d45e # v7.0.8

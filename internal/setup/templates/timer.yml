@@ -1,0 +1,18 @@
+# The waker's slow clock, for resets that are far off, and its wait timers where there are any.
+# Give it no concurrency group: a tick would wait behind a timer.
+name: comeback timer
+run-name: comeback timer ${{ inputs.<<.TimerInput>> }}
+on:
+  schedule: [{cron: "<<.TimerCron>>"}]
+  workflow_dispatch:
+    inputs:
+      <<.TimerInput>>:
+        description: The environment to wait in. The waker sets it; leave it empty.
+        type: string
+        required: false
+jobs:
+  wake:
+    uses: <<.Source.Uses ".github/workflows/wake.yml">>
+    permissions: {contents: write, actions: write, pull-requests: read, issues: <<.Issues>>}
+    with:
+      <<.TimerInput>>: ${{ inputs.<<.TimerInput>> }}
