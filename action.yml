@@ -1,0 +1,124 @@
+# Made from internal/inputs by `go run ./cmd/generate`. Do not edit.
+name: comeback
+description: Run a Claude Code job. On a limit, save its work, free the runner, and start it again at the reset.
+branding:
+  icon: rotate-cw
+  color: orange
+
+inputs:
+  prompt:
+    description: "What Claude is to do. Give exactly one of prompt, prompt_file, run, transcript and drill."
+  prompt_file:
+    description: "A file that holds the prompt, relative to working_directory."
+  run:
+    description: "A bash script that calls claude or an Anthropic SDK. After a limit it starts from the top, with the paths in keep restored."
+  transcript:
+    description: "The output that an earlier step left, such as execution_file of anthropics/claude-code-action. Nothing is run."
+  drill:
+    description: "Rehearse a limit of this kind, such as session: a harmless job parks for two minutes and comes back. It needs no credential."
+  claude_args:
+    description: "More arguments for claude, quoted as in a shell. --max-turns and --max-budget-usd bound the whole job, over all its resumes."
+  anthropic_api_key:
+    description: "An Anthropic API key. Without it, ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN from the environment."
+  claude_code_oauth_token:
+    description: "A subscription's token, from claude setup-token. Without it, CLAUDE_CODE_OAUTH_TOKEN from the environment."
+  claude_version:
+    description: "The version of Claude Code to install with npm. By default, the one that this release was tested with."
+  claude_path:
+    description: "A claude executable to use in place of installing one."
+  working_directory:
+    description: "Where the job starts, relative to the workspace."
+    default: "."
+  keep:
+    description: "Paths or globs to carry over a park even if git ignores them: one a line, relative to working_directory."
+  fallback_models:
+    description: "Models to go on with, in order, when one model's ceiling is reached, such as sonnet,haiku."
+  max_wait:
+    description: "How long to wait on the runner for a per-minute limit or an overload before parking. Progress renews it."
+    default: "2m"
+  stale_after:
+    description: "After this long without progress, and past the first reset that it was given, a parked step fails. The job stays queued."
+    default: "36h"
+  timeout:
+    description: "Stop the job after this long on one runner, and save its work for the next run. Keep it below timeout-minutes."
+  retry_failures:
+    description: "How many times to park a run that broke for a reason other than a limit. Never for auth, context, max_turns or budget."
+    default: "0"
+  requeue:
+    description: "How a parked job is started again: auto, dispatch, rerun, or off to classify only."
+    default: "auto"
+  on_park:
+    description: "What a parked step does: succeed, fail, or auto, which succeeds before a dispatch and fails before a re-run."
+    default: "auto"
+  key:
+    description: "Names the work. A run carries on the repository's parked job with the same key, whatever its workflow, ref or prompt."
+  state_key:
+    description: "The secret that seals checkpoints. By default the Claude credential; required on Bedrock, Vertex and Foundry."
+  queue_token:
+    description: "comeback's own GitHub token, which the job never sees. It needs contents: write and actions: write."
+    default: "${{ github.token }}"
+  waker:
+    description: "The file name of the workflow whose cron wakes parked jobs, or none if only comeback wake --watch does."
+    default: "comeback-wake.yml"
+  notify:
+    description: "Keep one comment on the pull request or issue, and open an issue if a resumed job fails. Needs issues: write, or pull-requests: write for the comment."
+    default: "false"
+  show_full_output:
+    description: "Show tool results in the log. They can hold anything that the job read."
+    default: "false"
+  governor:
+    description: "Send requests through a loopback proxy that paces them and keeps the key: on, off, or auto, which is on for API keys and bearer tokens."
+    default: "auto"
+  max_concurrency:
+    description: "The most requests that the governor has in flight for one model. 0 sets no cap."
+    default: "0"
+  requests_per_minute:
+    description: "Pace each model below this many requests a minute. 0 learns the rate."
+    default: "0"
+  tokens_per_minute:
+    description: "Pace each model below this many tokens a minute. 0 learns the rate."
+    default: "0"
+  job_id:
+    description: "The id of this job. The runner fills it in."
+    default: "${{ job.check_run_id }}"
+  matrix:
+    description: "This job's matrix leg. The runner fills it in."
+    default: "${{ toJSON(matrix) }}"
+  runner_temp:
+    description: "The runner's temporary folder, as later steps see it. The runner fills it in."
+    default: "${{ toJSON(runner.temp) }}"
+
+outputs:
+  status:
+    description: "completed; parked (it will be started again, whether the step is green or red); failed; or skipped (another run has or had this work)."
+  limit_kind:
+    description: "none, api_rate, session, weekly, model, spend_cap, credit or overloaded."
+  retry_after_hours:
+    description: "Decimal hours until another try makes sense. 0 only after success."
+  reset_at:
+    description: "When the limit clears, in RFC 3339 and UTC. Empty unless the server or the CLI stated it."
+  failure_kind:
+    description: "Empty, auth, context, max_turns, budget, network or other."
+  limit_source:
+    description: "Who refused: anthropic, relay, gateway, proxy, cloud or unknown. Empty without a limit."
+  utilization:
+    description: "The fullest limit seen, from 0 to 1. From 0.8 the step warns."
+  result:
+    description: "Claude's final answer. It is untrusted text: pass it to a script through env."
+  session_id:
+    description: "The conversation's id, which stays the same over resumes."
+  attempt:
+    description: "1 for a fresh job, and one more each time that it comes back."
+  cost_usd:
+    description: "What the whole job has cost so far, as the CLI counts it."
+  permission_denials:
+    description: "How many tool calls were denied."
+  execution_file:
+    description: "The path of a file with this run's whole output, known secrets masked."
+  structured_output:
+    description: "The JSON answer, when claude_args has --json-schema."
+
+runs:
+  using: docker
+  image: Dockerfile
+  args: [run]
