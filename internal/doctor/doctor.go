@@ -1,0 +1,135 @@
+// Package doctor finds the wiring mistakes in a repository's workflows that would otherwise show only
+// when a limit is met. Where an expression decides the matter, it keeps quiet.
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/comeback-action/comeback/internal/workflow"
+)
+
+// Severity says how sure the harm is.
+type Severity string
+
+// An error will stop a job or its return. A warning may, or costs something.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// Rule names a kind of finding.
+type Rule string
+
+// The kinds of finding.
+const (
+	RuleSyntax      Rule = "syntax"
+	RuleInputs      Rule = "inputs"
+	RuleCredential  Rule = "credential"
+	RuleBare        Rule = "bare"
+	RuleRunner      Rule = "runner"
+	RulePermissions Rule = "permissions"
+	RuleWaker       Rule = "waker"
+	RuleDispatch    Rule = "dispatch"
+	RuleUngated     Rule = "ungated"
+	RuleTranscript  Rule = "transcript"
+	RuleCheckout    Rule = "checkout"
+	RuleFailFast    Rule = "fail-fast"
+	RuleConcurrency Rule = "concurrency"
+	RuleSchedule    Rule = "schedule"
+)
+
+// Finding is one mistake, where it is, and what to do.
+type Finding struct {
+	File     string   `json:"file"`
+	Line     int      `json:"line"`
+	Severity Severity `json:"severity"`
+	Rule     Rule     `json:"rule"`
+	Message  string   `json:"message"`
+	Fix      string   `json:"fix"`
+}
+
+// Report is the result of an examination.
+type Report struct {
+	Workflows int       `json:"workflows"`
+	Steps     int       `json:"comeback_steps"`
+	Findings  []Finding `json:"findings"`
+}
+
+// Count returns how many findings have a severity.
+func (r Report) Count(severity Severity) (n int) {
+	for _, finding := range r.Findings {
+		if finding.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+// Examine checks every workflow of a repository.
+func Examine(repository fs.FS) (Report, error) {
+	entries, err := workflow.Load(repository)
+	if err != nil {
+		return Report{}, err
+	}
+	e := exam{repository: repository, findings: []Finding{}}
+	for _, entry := range entries {
+		if entry.Err != nil {
+			e.in(entry, RuleSyntax).fail(1, entry.Err.Error(), "mend the file; nothing else in it was checked")
+		} else {
+			e.workflows = append(e.workflows, entry)
+		}
+	}
+	uses := e.uses()
+	for _, u := range uses {
+		e.checkInputs(u)
+		e.checkCredential(u)
+		e.checkRunner(u)
+		e.checkTranscript(u)
+		e.checkCheckout(u)
+		e.checkGates(u)
+		if u.queues() {
+			e.checkPermissions(u)
+			e.checkWaker(u)
+			e.checkDispatch(u)
+			e.checkFailFast(u)
+			e.checkConcurrency(u)
+		}
+	}
+	e.checkTimer()
+	runs := e.claudeRuns(uses)
+	e.checkBare(runs)
+	e.checkSchedules(runs)
+
+	slices.SortFunc(e.findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Message, b.Message))
+	})
+	// Two comeback steps in one job find the job's mistakes twice.
+	return Report{Workflows: len(entries), Steps: len(uses), Findings: slices.Compact(e.findings)}, nil
+}
+
+type exam struct {
+	repository fs.FS
+	workflows  []workflow.Entry // those that could be read
+	findings   []Finding
+}
+
+// reporter records the findings of one rule in one file.
+type reporter struct {
+	exam *exam
+	file string
+	rule Rule
+}
+
+func (e *exam) in(entry workflow.Entry, rule Rule) reporter { return reporter{e, entry.Path, rule} }
+
+func (r reporter) add(severity Severity, line int, message, fix string) {
+	r.exam.findings = append(r.exam.findings, Finding{r.file, line, severity, r.rule, message, fix})
+}
+
+func (r reporter) fail(line int, message, fix string) { r.add(Error, line, message, fix) }
+func (r reporter) warn(line int, message, fix string) { r.add(Warning, line, message, fix) }
+
+func gate(outputs string) string { return fmt.Sprintf("if: %s.status == 'completed'", outputs) }

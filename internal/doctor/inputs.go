@@ -1,0 +1,67 @@
+package doctor
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/claude"
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/workflow"
+)
+
+func (e *exam) checkInputs(u use) {
+	report := e.in(u.Entry, RuleInputs)
+	reportFaults(report, u.step, u.faults)
+	if err := claude.CheckVersion(u.run.ClaudeVersion); err != nil {
+		report.fail(u.lineOf("claude_version"), err.Error(), "change the value, or leave it out")
+	}
+	if _, err := claude.ParseArgs(u.run.ClaudeArgs); err != nil {
+		report.fail(u.lineOf("claude_args"), err.Error(), "change claude_args")
+	}
+	if !u.isCall() { // GitHub itself refuses a call with an unknown input
+		reportUnknown(report, u.step.With, inputs.RunInputs())
+	}
+}
+
+// reportFaults puts each of the errors joined in err on the line of the input that it names.
+func reportFaults(report reporter, step workflow.Step, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost join is a list
+		for _, fault := range joined.Unwrap() {
+			reportFaults(report, step, fault)
+		}
+	} else if err != nil {
+		line := step.Line
+		if match := regexp.MustCompile(`^input "(\w+)"`).FindStringSubmatch(err.Error()); match != nil {
+			line = max(line, step.With[match[1]].Line)
+		}
+		report.fail(line, err.Error(), "change it as the message says")
+	}
+}
+
+func reportUnknown(report reporter, with workflow.Values, all []inputs.Input) {
+	letters := strings.NewReplacer("-", "", "_", "").Replace
+	for name, value := range with {
+		fix := "remove it; docs/reference.md lists the inputs"
+		if i := slices.IndexFunc(all, func(input inputs.Input) bool { return letters(input.Name) == letters(name) }); i >= 0 {
+			if all[i].Name == name {
+				continue
+			}
+			fix = "spell it " + all[i].Name
+		}
+		report.warn(value.Line, fmt.Sprintf("comeback has no input %q, so it is ignored", name), fix)
+	}
+}
+
+func (e *exam) checkRunner(u use) {
+	for _, label := range u.job.RunsOn {
+		report, label := e.in(u.Entry, RuleRunner), strings.ToLower(label)
+		switch {
+		case strings.HasPrefix(label, "windows"):
+			report.fail(u.step.Line, fmt.Sprintf("comeback does not run on %q", label), "use a Linux or macOS runner")
+		case !u.step.IsHost() && (label == "ubuntu-slim" || strings.HasPrefix(label, "macos")):
+			report.fail(u.step.Line, fmt.Sprintf("%q cannot run a Docker action", label), "use comeback/host, or ubuntu-latest")
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/workflow"
+)
+
+func mentions(text string, words ...string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, strings.ToLower(word)) })
+}
+
+func (e *exam) checkDispatch(u use) {
+	report, forced := e.in(u.Entry, RuleDispatch), u.run.Requeue == inputs.RequeueDispatch
+	switch {
+	case u.On("workflow_call"): // it is the caller that is dispatched
+	case u.Dispatch == nil && forced:
+		report.fail(u.lineOf("requeue"), "requeue is dispatch, but the workflow cannot be dispatched", "add workflow_dispatch: under on")
+	case !u.On("schedule") || !forced && !u.couldDispatch():
+	case u.Dispatch == nil:
+		report.warn(u.OnLine, "without a dispatch trigger, a scheduled run that parks goes red until it is re-run",
+			"add workflow_dispatch: under on, or accept that with requeue: rerun")
+	default:
+		for name, input := range u.Dispatch.Inputs {
+			if input.Required && input.Default == "" {
+				report.warn(input.Line, fmt.Sprintf("a scheduled run has no value for the required input %q, so it cannot be dispatched again", name),
+					"give the input a default, or set required: false")
+			}
+		}
+	}
+}
+
+func (e *exam) checkFailFast(u use) {
+	if m := u.job.Matrix; m != nil && !m.FailFast.IsFalse() && !m.FailFast.IsExpression() {
+		e.in(u.Entry, RuleFailFast).warn(max(m.Line, m.FailFast.Line), "a leg that goes red on a limit cancels the other legs",
+			"set fail-fast: false under strategy")
+	}
+}
+
+func perRun(group string) bool { return mentions(group, "github.run_id", "github.run_number") }
+
+func (e *exam) checkConcurrency(u use) {
+	for _, c := range []*workflow.Concurrency{u.Concurrency, u.job.Concurrency} {
+		if c != nil && c.CancelInProgress && !perRun(c.Group) && !cancelsOnlyOutdated(u.File, c) {
+			e.in(u.Entry, RuleConcurrency).warn(c.Line, "any newer run in this group cancels a job that has just been resumed",
+				"set cancel-in-progress: false, or put ${{ github.run_id }} in the group")
+		}
+	}
+}
+
+// cancelsOnlyOutdated recognises the usual group in which a new commit replaces the run for the last.
+func cancelsOnlyOutdated(file *workflow.File, c *workflow.Concurrency) bool {
+	perChange := mentions(c.Group, "github.ref", "head_ref", ".number", "sha")
+	unrelated := slices.ContainsFunc(file.Events, func(event string) bool {
+		return !slices.Contains([]string{"push", "pull_request", "pull_request_target", "merge_group", "workflow_dispatch", "workflow_call"}, event)
+	})
+	onCommit := file.On("push") || file.On("pull_request") || file.On("pull_request_target") || file.On("workflow_call")
+	return perChange && onCommit && (!unrelated || c.CancelExpression != "")
+}
+
+// checkTranscript checks that the step is reached when the one before it meets a limit, and so fails.
+func (e *exam) checkTranscript(u use) {
+	if u.run.Transcript == "" || mentions(u.step.If, "always()", "cancelled()", "failure()") {
+		return
+	}
+	for _, step := range u.before {
+		if !step.IsComeback() && step.RunsClaude() && !step.ContinueOnError && step.Run.Text == "" {
+			e.in(u.Entry, RuleTranscript).fail(step.Line, "on a limit this step fails, and the comeback step that would park the job is skipped",
+				"add continue-on-error: true here, which leaves the verdict to comeback")
+		}
+	}
+}
+
+// checkGates finds what would carry on after a park as if the work were done.
+func (e *exam) checkGates(u use) {
+	report := e.in(u.Entry, RuleUngated)
+	if !u.parksGreen() && !u.step.ContinueOnError {
+		return
+	}
+	fix := "give the comeback step id: claude, and add " + gate("steps.claude.outputs")
+	if u.step.ID != "" {
+		fix = "add " + gate("steps."+u.step.ID+".outputs")
+	}
+	// A condition on a later step's result counts too: that step is gated, or is reported itself.
+	signs := []string{"always()", "cancelled()", "failure()", "steps." + u.step.ID + ".outputs", "steps." + u.step.ID + ".outcome"}
+	for _, step := range u.after {
+		if !step.IsComeback() && !mentions(step.If, signs...) && !readsStatus(step, u.step.ID) {
+			report.warn(step.Line, "this step also runs when the job has parked with its work unfinished", fix)
+		}
+		if step.IsComeback() {
+			break // it is parked as well, and its own check covers the rest
+		}
+		signs = append(signs, "steps."+step.ID+".")
+	}
+	for _, job := range u.Jobs {
+		outputs := "needs." + u.job.ID + ".outputs"
+		if slices.Contains(job.Needs, u.job.ID) && !mentions(job.If, outputs, "always()", "cancelled()", "failure()") {
+			report.warn(job.Line, fmt.Sprintf("job %q also runs when %q has parked with its work unfinished", job.ID, u.job.ID),
+				"make status an output of that job, and add "+gate(outputs))
+		}
+	}
+}
+
+// readsStatus reports whether a step is handed the status, and so decides for itself.
+func readsStatus(step workflow.Step, id string) bool {
+	status := "steps." + id + ".outputs.status"
+	for _, value := range merge(step.With, step.Env) {
+		if mentions(value.Text, status) {
+			return true
+		}
+	}
+	return mentions(step.Run.Text, status)
+}
