@@ -22,14 +22,11 @@ type calls struct {
 	open       map[net.Conn]bool
 	closed     bool
 	installErr error
-	limited    *outcome.Run // the first call to meet a limit
-	last       *outcome.Run // the latest call to end by itself
-	turns      int
-	costs      map[string]float64 // by session, since a resumed call reports its whole conversation
+	tally      tally
 }
 
 func (c *calls) serve(job *family) {
-	c.open, c.costs = map[net.Conn]bool{}, map[string]float64{}
+	c.open = map[net.Conn]bool{}
 	c.serving.Go(func() {
 		for {
 			conn, err := c.listener.Accept()
@@ -111,52 +108,11 @@ func (c *calls) follow(in *json.Decoder, hello shimHello) {
 	if lingered.Load() {
 		run.ExitCode = 1 // as it would have been
 	}
-	c.record(run, hello.Prints)
-}
 
-func (c *calls) record(run outcome.Run, prints bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	o, t := classify(run), run.Transcript
-	c.turns += t.Turns
-	if t.Turns == 0 && prints && o.Succeeded() {
-		c.turns++ // the text format shows no turns
-	}
-	c.costs[t.SessionID] = max(c.costs[t.SessionID], t.CostUSD)
-	if c.ctx.Err() == nil {
-		c.last = &run
-	}
-	if o.Limited() && c.limited == nil {
-		c.limited = &run
+	c.tally.add(run, hello.Prints)
+	if c.tally.limited != nil {
 		c.stopScript()
 	}
-}
-
-// decisive returns the run that says how the script ended: own is the script's output and exit code.
-func (c *calls) decisive(own outcome.Run, stopped bool) outcome.Run {
-	switch {
-	case stopped && c.limited != nil:
-		return *c.limited
-	case own.ExitCode == 0:
-		// Errors that the script printed are errors that it survived.
-		t := own.Transcript
-		return outcome.Run{Transcript: outcome.Transcript{SessionID: t.SessionID, Model: t.Model, Result: t.Result, StructuredOutput: t.StructuredOutput, DeniedTools: t.DeniedTools, Utilization: t.Utilization}}
-	case !stopped && c.last != nil && c.last.ExitCode != 0 && classify(own).Failure == outcome.FailureOther:
-		// The script may have captured the error that ended it.
-		if classify(*c.last).Failure != outcome.FailureOther || own.Transcript.Empty {
-			return outcome.Run{Transcript: c.last.Transcript, ExitCode: own.ExitCode}
-		}
-	}
-	return own
-}
-
-// total returns run with the turns and the cost of all calls, if there was any.
-func (c *calls) total(run outcome.Run) outcome.Run {
-	if len(c.costs) > 0 {
-		run.Transcript.Turns, run.Transcript.CostUSD = c.turns, 0
-		for _, cost := range c.costs {
-			run.Transcript.CostUSD += cost
-		}
-	}
-	return run
 }

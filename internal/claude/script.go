@@ -56,7 +56,7 @@ func (p Process) RunScript(ctx context.Context, script string, claudePath func(c
 	case end.stopped && calls.installErr != nil:
 		return outcome.Run{}, calls.installErr
 	}
-	return calls.total(calls.decisive(own, end.stopped)), nil
+	return calls.tally.verdict(own, end.stopped), nil
 }
 
 // prepareScript makes the folder that holds the script, the shim and the shim's socket.

@@ -78,7 +78,7 @@ func unquote(word *syntax.Word) (value string, opened int) {
 		switch part := part.(type) {
 		case *syntax.Lit:
 			text := strings.Map(unmask, part.Value)
-			opened += strings.Count(text, "(") - strings.Count(text, ")")
+			opened += countUnescaped(text, "(") - countUnescaped(text, ")")
 			b.WriteString(unescape(text, func(byte) bool { return true }))
 		case *syntax.SglQuoted:
 			b.WriteString(strings.Map(unmask, part.Value))
@@ -91,6 +91,10 @@ func unquote(word *syntax.Word) (value string, opened int) {
 		}
 	}
 	return b.String(), opened
+}
+
+func countUnescaped(text, char string) int {
+	return strings.Count(text, char) - strings.Count(text, `\`+char)
 }
 
 func unescape(text string, escapable func(byte) bool) string {
