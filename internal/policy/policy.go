@@ -34,6 +34,8 @@ type Decision struct {
 	Alarm string
 	// Stale marks the alarm of a job that has gone too long without progress.
 	Stale bool
+	// GivenUp says why a job that would have been parked fails instead.
+	GivenUp string
 }
 
 // Rules are the user's settings.
@@ -47,8 +49,11 @@ type Rules struct {
 type Ending struct {
 	Outcome    outcome.Outcome
 	Progressed bool // it had a real assistant turn
-	TimedOut   bool // the timeout input stopped it
-	Now        time.Time
+	// Interrupted says that it was stopped, or could not start, so the work itself is sound.
+	Interrupted bool
+	// Cancelled says that a person or GitHub stopped it, which is no failure to retry.
+	Cancelled bool
+	Now       time.Time
 	// Jitter, from 0 to 1, spreads jobs that share a reset.
 	Jitter float64
 }
@@ -130,11 +135,11 @@ func (r Rules) afterFailure(e Ending, h History) (Decision, History) {
 	h.Failures++
 	mayPass := e.Outcome.Failure == outcome.FailureNetwork || e.Outcome.Failure == outcome.FailureOther
 	switch {
-	case mayPass && h.Retries < r.RetryFailures:
+	case mayPass && !e.Cancelled && h.Retries < r.RetryFailures:
 		h.Retries++
 		d.Action, d.Until = Park, e.Now.Add(d.RetryAfter)
 		d.Alarm = fmt.Sprintf("this is retry %d of %d", h.Retries, r.RetryFailures)
-	case e.TimedOut:
+	case e.Interrupted:
 		d.Action = Hold
 	default:
 		return d, h
@@ -145,7 +150,7 @@ func (r Rules) afterFailure(e Ending, h History) (Decision, History) {
 // park counts the park, or ends parking for a job that has had its time.
 func park(d Decision, e Ending, h History) (Decision, History) {
 	if why := h.Exhausted(e.Now, e.Outcome.ResetAt); why != "" {
-		return Decision{Action: Fail, RetryAfter: d.RetryAfter, Alarm: "comeback has given up: " + why}, h
+		return Decision{Action: Fail, RetryAfter: d.RetryAfter, GivenUp: why}, h
 	}
 	h.Parks++
 	h.Waited, h.Waits, h.Ceilings = 0, 0, nil

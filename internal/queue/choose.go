@@ -59,9 +59,9 @@ func (c Claimant) Choose(tickets []Ticket) Choice {
 		switch {
 		case t.State == Running:
 			choice.Verdict = Contend
-		case t.State == Ended && t.Run.ID == c.Run.ID && t.Run != c.Run:
-			// An earlier attempt ended it, and a skip would turn that attempt's red into green.
-			choice.Verdict = Fresh
+		case t.State == Ended && t.Run == c.Run:
+			// Two steps inside one composite action share their name, and the first has just finished.
+			return Choice{Verdict: Fresh}
 		case t.State == Ended:
 			choice.Verdict = Skip
 		}
@@ -93,14 +93,14 @@ func (c Claimant) own(tickets []Ticket) (Ticket, bool) {
 // completedEarlier finds this step's finished work, if a later step of the same job is about to be resumed.
 func (c Claimant) completedEarlier(tickets []Ticket) (Ticket, bool) {
 	for _, later := range tickets {
-		_, woken := c.answers(later)
-		if later.Seat.Leg != c.Seat.Leg || !later.Live() || later.State == Running && !woken && later.Run.ID != c.Run.ID ||
-			!woken && later.Seat.Series != c.Seat.Series {
+		if later.Seat.Leg != c.Seat.Leg || later.Seat.Step == c.Seat.Step || !later.Live() {
 			continue
 		}
+		_, woken := c.answers(later)
+		woken = woken || later.Run.ID == c.Run.ID
 		for _, done := range slices.Backward(tickets) {
-			if done.Seat.Step == c.Seat.Step && done.Origin == later.Origin && done.End.Reason == Completed &&
-				done.Checkpoints > 0 && (woken || c.sameText(done)) {
+			if done.Seat.Step == c.Seat.Step && done.Origin == later.Origin && done.End.Replayable &&
+				(woken || later.Seat.Series == c.Seat.Series && c.sameText(done)) {
 				return done, true
 			}
 		}

@@ -16,6 +16,9 @@ const (
 	keptWakes = 8
 )
 
+// Together is how early a ticket may be woken, to share a run with one that is due. It is the span of the jitter.
+const Together = time.Minute
+
 // ErrIllegalMove means that the ticket is in no state for the move.
 var ErrIllegalMove = errors.New("illegal move")
 
@@ -31,6 +34,8 @@ type Park struct {
 	History policy.History
 	// Stale says why the job is stale, if it is.
 	Stale string
+	// Trouble is anything else that a person should hear of.
+	Trouble string
 	// Setback says what went wrong, if this try counts as a strike.
 	Setback string
 }
@@ -68,6 +73,8 @@ type Strike struct {
 	Why string
 	// Pause puts off the next try.
 	Pause time.Duration
+	// Unstarted says that the wake certainly made no run, so that none is taken for its answer.
+	Unstarted bool
 }
 
 // Drop ends the job from outside.
@@ -83,13 +90,15 @@ type Tell struct {
 
 func (m Park) allowed(t Ticket) bool    { return t.heldBy(m.Run) }
 func (m Finish) allowed(t Ticket) bool  { return t.heldBy(m.Run) }
-func (m Rouse) allowed(t Ticket) bool   { return t.Due(m.Wake.At) }
+func (m Rouse) allowed(t Ticket) bool   { return t.Due(m.Wake.At.Add(Together)) }
 func (m Answer) allowed(t Ticket) bool  { return t.wakeIndex(m.Wake) >= 0 }
 func (m Retract) allowed(t Ticket) bool { return t.State == Waking && t.LastWake().ID == m.Wake }
 func (Take) allowed(t Ticket) bool      { return t.State == Parked || t.State == Waking }
-func (Strike) allowed(t Ticket) bool    { return t.InFlight() }
-func (Drop) allowed(t Ticket) bool      { return t.Live() }
-func (Tell) allowed(Ticket) bool        { return true }
+func (m Strike) allowed(t Ticket) bool {
+	return t.State == Waking || t.State == Running && !m.Unstarted
+}
+func (Drop) allowed(t Ticket) bool { return t.Live() }
+func (Tell) allowed(Ticket) bool   { return true }
 
 // Next returns the ticket after a move. It is pure, and it is the only place where a ticket's state changes.
 func (t Ticket) Next(move Move) (Ticket, error) {
@@ -100,7 +109,9 @@ func (t Ticket) Next(move Move) (Ticket, error) {
 	switch m := move.(type) {
 	case Park:
 		t.State, t.WakeAt, t.Limit, t.History = Parked, m.WakeAt, m.Limit, m.History
-		if m.Stale != "" && !t.News.Stale {
+		if m.Trouble != "" {
+			t.News.Trouble = m.Trouble
+		} else if m.Stale != "" && !t.News.Stale {
 			t.News.Trouble = "stale: " + m.Stale
 		}
 		t.News.Stale = m.Stale != ""
@@ -126,6 +137,9 @@ func (t Ticket) Next(move Move) (Ticket, error) {
 		return t.ended(m.End), nil
 	case Strike:
 		t.State = Parked
+		if m.Unstarted {
+			t.Wakes = t.Wakes[:len(t.Wakes)-1]
+		}
 		if m.Pause > 0 {
 			t.WakeAt = m.At.Add(m.Pause)
 		}

@@ -143,6 +143,8 @@ type End struct {
 	At     time.Time `json:"at"`
 	Reason Reason    `json:"reason"`
 	Detail string    `json:"detail,omitzero"`
+	// Replayable says that the newest checkpoint holds the finished work.
+	Replayable bool `json:"replayable,omitzero"`
 }
 
 // News is what people should hear of the job, and where they have been told.

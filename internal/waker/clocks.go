@@ -1,0 +1,131 @@
+package waker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/comeback-action/comeback/internal/github"
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/queue"
+)
+
+// Horizon is how long before a wake the quick cron takes over from the slow one.
+// It spans several slow ticks, because GitHub drops some.
+const Horizon = 4 * inputs.TimerPeriod
+
+// clocks is the state of the waker's two workflows.
+type clocks struct {
+	read        bool
+	quick, slow github.WorkflowState
+}
+
+// needs says which of them should be enabled.
+type needs struct{ quick, slow bool }
+
+func (t *tick) readClocks(ctx context.Context) error {
+	if t.CronFile == inputs.NoWaker {
+		return nil
+	}
+	var group errgroup.Group
+	group.Go(func() (err error) { t.clocks.quick, err = t.GitHub.Workflow(ctx, t.CronFile); return err })
+	group.Go(func() (err error) { t.clocks.slow, err = t.GitHub.Workflow(ctx, inputs.TimerFile); return err })
+	err := group.Wait()
+	t.clocks.read = err == nil
+	return err
+}
+
+// setClocks enables what the queue needs, and disables this tick's own workflow if the queue does not need it.
+// No tick disables another file, so always_on holds, and a step never turns a clock off.
+func (t *tick) setClocks(ctx context.Context) error {
+	if !t.clocks.read {
+		return nil
+	}
+	need, err := t.enableNeeded(ctx)
+	if err != nil || t.AlwaysOn || t.Self.By == queue.ByStep {
+		return err
+	}
+	var own *github.WorkflowState
+	switch {
+	case t.Self.Workflow == t.CronFile && !need.quick:
+		own = &t.clocks.quick
+	case t.Self.Workflow == inputs.TimerFile && !need.slow:
+		own = &t.clocks.slow
+	}
+	if own == nil || *own != github.Active {
+		return nil
+	}
+	// From here a cancellation must not come between the two listings.
+	ctx = context.WithoutCancel(ctx)
+	disabled := t.GitHub.Disable(ctx, t.Self.Workflow)
+	*own = github.Disabled
+
+	// A job that parked since the first listing saw this workflow enabled, and left it at that.
+	if t.snapshot, err = t.Queue.Load(ctx); err != nil {
+		return errors.Join(err, t.GitHub.Enable(ctx, t.Self.Workflow))
+	}
+	if _, err := t.enableNeeded(ctx); err != nil || disabled != nil {
+		return errors.Join(disabled, err)
+	}
+	if *own == github.Disabled {
+		t.Log.Infof("Disabled %s until it is needed.", t.Self.Workflow)
+	}
+	return nil
+}
+
+func (t *tick) enableNeeded(ctx context.Context) (needs, error) {
+	tickets := t.snapshot.Tickets
+	next := NextWake(tickets)
+	// A ticket of a newer format may be due at any time.
+	unknown := slices.ContainsFunc(t.snapshot.Unreadable, func(bad queue.Unreadable) bool { return errors.Is(bad.Err, queue.ErrNewerFormat) })
+	if next.IsZero() && !unknown && !slices.ContainsFunc(tickets, queue.Ticket.InFlight) {
+		return needs{}, nil
+	}
+	if t.clocks.slow == github.Missing {
+		return needs{quick: true}, t.enable(ctx, t.CronFile, &t.clocks.quick)
+	}
+	// The slow workflow goes first: a timer cannot be dispatched while it is disabled.
+	slowErr := t.enable(ctx, inputs.TimerFile, &t.clocks.slow)
+	timed := slowErr == nil && !next.IsZero() && t.setTimer(ctx, next)
+	near := !next.IsZero() && next.Sub(t.Clock.Now()) < Horizon
+	need := needs{slow: true, quick: slowErr != nil || unknown || near && !timed || slices.ContainsFunc(tickets, unanswered)}
+	if !need.quick || t.clocks.quick == github.Missing {
+		return need, slowErr
+	}
+	return need, t.enable(ctx, t.CronFile, &t.clocks.quick)
+}
+
+// unanswered reports a dispatch that may have started nothing, and should soon be looked at again.
+func unanswered(t queue.Ticket) bool { return t.State == queue.Waking && t.LastWake().Run.ID == 0 }
+
+func (t *tick) enable(ctx context.Context, file string, state *github.WorkflowState) error {
+	switch *state {
+	case github.Active:
+		return nil
+	case github.Missing:
+		if t.Self.By == queue.ByStep {
+			return NoWakerError(file)
+		}
+		return nil
+	case github.Disabled:
+	}
+	if err := t.GitHub.Enable(ctx, file); err != nil {
+		return err
+	}
+	*state = github.Active
+	t.Log.Infof("Enabled %s.", file)
+	return nil
+}
+
+// NoWakerError says that nothing would wake a parked job.
+func NoWakerError(file string) error {
+	return fmt.Errorf("nothing would wake this job: the default branch has no .github/workflows/%s. "+
+		"Run 'comeback init' and merge what it writes, or name your own file in the waker input, or set requeue: off", file)
+}
+
+// overdue reports whether a time is so far past that whatever waits for it is stuck.
+func overdue(at, now time.Time) bool { return now.Sub(at) > inputs.WakerPeriod }

@@ -1,0 +1,54 @@
+package waker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/comeback-action/comeback/internal/github"
+	"github.com/comeback-action/comeback/internal/queue"
+)
+
+// obsolete returns an ending if nobody wants the job's work any more.
+func (t *tick) obsolete(ctx context.Context, target queue.Target, run github.Run) (queue.End, error) {
+	if thread := target.Thread; thread.Open {
+		closed, err := t.GitHub.Closed(ctx, thread.Number, thread.PullRequest)
+		switch {
+		case errors.Is(err, github.ErrPermission), errors.Is(err, github.ErrNotFound):
+			t.Log.Warnf("Taking #%d to be open: %v", thread.Number, err)
+		case err != nil:
+			return queue.End{}, err
+		case closed:
+			return queue.End{Reason: queue.Closed, Detail: fmt.Sprintf("#%d was closed", thread.Number)}, nil
+		}
+	}
+	if !slices.Contains([]string{"push", "pull_request", "pull_request_target"}, run.Event) {
+		return queue.End{}, nil
+	}
+	runs, err := t.GitHub.Runs(ctx, target.Workflow, github.RunFilter{Event: run.Event, Branch: run.HeadBranch, Since: run.Created})
+	for _, other := range runs {
+		// Two forks can have a branch of one name, and a run whose jobs were all skipped replaces nothing.
+		if other.ID > run.ID && other.HeadSHA != run.HeadSHA && other.HeadRepo == run.HeadRepo && other.Conclusion != "skipped" {
+			return queue.End{Reason: queue.Replaced, Detail: fmt.Sprintf("run %d has a newer commit", other.ID)}, nil
+		}
+	}
+	return queue.End{}, err
+}
+
+// busy reports whether a concurrency group would make the woken run cancel another, or be cancelled by one.
+func (t *tick) busy(ctx context.Context, target queue.Target, parked github.Run) (bool, error) {
+	if target.Guard == "" {
+		return false, nil
+	}
+	// A run that was started a moment ago may not be listed yet.
+	if slices.Contains(t.started, target.Workflow) {
+		return true, nil
+	}
+	var filter github.RunFilter
+	if target.Guard == queue.GuardBranch {
+		filter.Branch = parked.HeadBranch
+	}
+	runs, err := t.GitHub.Runs(ctx, target.Workflow, filter)
+	return slices.ContainsFunc(runs, func(run github.Run) bool { return !run.Ended }), err
+}

@@ -1,0 +1,118 @@
+package waker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/github"
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/queue"
+)
+
+const (
+	// Two minutes of margin and jitter, and these, bring a job back within six minutes of its reset.
+	overshoot = 3 * time.Minute
+	// What a timer may come back early by, through clocks that differ, and still be trusted.
+	earlySlack  = time.Minute
+	distrustFor = 24 * time.Hour
+)
+
+// setTimer keeps one chain of environment timers going towards next, and reports whether one is.
+// Whatever goes wrong, the answer is no, and the quick cron takes over.
+func (t *tick) setTimer(ctx context.Context, next time.Time) bool {
+	timed, err := t.chain(ctx, next)
+	if err != nil && !errors.Is(err, queue.ErrConflict) {
+		t.Log.Warnf("No timer is set, so the cron takes over: %v", err)
+	}
+	return timed
+}
+
+func (t *tick) chain(ctx context.Context, next time.Time) (bool, error) {
+	now, timer := t.Clock.Now(), t.snapshot.Timer
+	// With no run id on record, any timer's tick may be the one that was set.
+	fired := t.Self.By == queue.ByTimer && !t.hopped && (timer.Run == t.Self.Run || timer.Run == 0) && !timer.FiresAt.IsZero()
+	pending := !fired && !overdue(timer.FiresAt, now)
+	switch {
+	case now.Before(timer.Distrusted):
+		return false, nil
+	case fired && now.Before(timer.FiresAt.Add(-earlySlack)):
+		// An environment without its rule does not wait, and a chain of those would spin.
+		err := t.saveTimer(ctx, queue.Timer{Distrusted: now.Add(distrustFor)})
+		return false, errors.Join(errors.New("a timer came back early; check the environments with 'comeback init --timers'"), err)
+	case overdue(next, now):
+		// Something else holds the job up, and hopping every few minutes would cost more than the cron.
+		return false, nil
+	}
+	if pending && !timer.FiresAt.After(latest(next, now)) {
+		return timer.Run != 0, nil
+	}
+	timers, err := t.GitHub.Timers(ctx)
+	if errors.Is(err, github.ErrNotFound) {
+		return false, nil
+	}
+	minutes, ok := hop(timers, next.Sub(now))
+	if err != nil || !ok {
+		return false, err
+	}
+	firesAt := now.Add(time.Duration(minutes) * time.Minute)
+	if pending && !firesAt.Before(timer.FiresAt) {
+		return timer.Run != 0, nil
+	}
+	if err := t.startHop(ctx, minutes, firesAt); err != nil {
+		return false, err
+	}
+	if !fired && timer.Run != 0 && timer.Run != t.Self.Run && now.Sub(timer.FiresAt) < distrustFor {
+		// If this fails, the old timer only makes one needless tick.
+		_ = t.GitHub.Cancel(ctx, timer.Run)
+	}
+	return true, nil
+}
+
+// latest is the last moment at which a timer that is already set will do.
+func latest(next, now time.Time) time.Time {
+	if next.Before(now) {
+		next = now
+	}
+	return next.Add(overshoot)
+}
+
+// hop picks the longest timer that overshoots by little, or else the ladder's shortest.
+// It trusts only environments that wait as long as their names say.
+func hop(timers map[string]int, wait time.Duration) (minutes int, ok bool) {
+	for i, rung := range inputs.TimerMinutes() {
+		if timers[inputs.TimerName(rung)] == rung && (i == 0 || time.Duration(rung)*time.Minute <= wait+overshoot) {
+			minutes, ok = rung, true
+		}
+	}
+	return minutes, ok
+}
+
+// startHop claims the chain, and only then dispatches, so that racing wakers start one timer.
+func (t *tick) startHop(ctx context.Context, minutes int, firesAt time.Time) error {
+	repository, err := t.GitHub.Repository(ctx)
+	if err != nil {
+		return err
+	}
+	if err := t.saveTimer(ctx, queue.Timer{FiresAt: firesAt}); err != nil {
+		return err
+	}
+	t.hopped = true
+	name := inputs.TimerName(minutes)
+	run, err := t.GitHub.Dispatch(ctx, inputs.TimerFile, repository.DefaultBranch, map[string]string{inputs.TimerInput: name})
+	if err != nil {
+		return fmt.Errorf("set timer %s: %w", name, err)
+	}
+	t.Log.Infof("Set timer %s.", name)
+	return t.saveTimer(ctx, queue.Timer{FiresAt: firesAt, Run: run})
+}
+
+func (t *tick) saveTimer(ctx context.Context, timer queue.Timer) error {
+	timer.Version = t.snapshot.Timer.Version
+	timer, err := t.Queue.SetTimer(ctx, timer)
+	if err == nil {
+		t.snapshot.Timer = timer
+	}
+	return err
+}

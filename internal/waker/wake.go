@@ -1,0 +1,183 @@
+package waker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/github"
+	"github.com/comeback-action/comeback/internal/queue"
+)
+
+// After a refusal, such as for a disabled workflow, a person gets this long to mend it before the next try.
+const refusalPause = 2 * time.Hour
+
+// batch is the due tickets that one new run or attempt will serve.
+type batch []queue.Ticket
+
+func (b batch) target() queue.Target { return b[0].Target }
+
+// wakeDue starts what is due, oldest first.
+func (t *tick) wakeDue(ctx context.Context) {
+	for _, b := range batches(t.snapshot.Tickets, t.Clock.Now()) {
+		if len(t.started) >= t.MaxWakes || t.rateLimited() {
+			return
+		}
+		if err := t.wake(ctx, b); err != nil {
+			t.fault(fmt.Errorf("wake ticket %s (%s): %w", b[0].ID, b[0].Name(), err))
+		}
+	}
+}
+
+func batches(tickets []queue.Ticket, now time.Time) []batch {
+	type origin struct {
+		run    int64
+		method queue.Method
+	}
+	var all []batch
+	place := map[origin]int{}
+	for _, ticket := range tickets {
+		if !ticket.Due(now) {
+			continue
+		}
+		key := origin{ticket.Run.ID, ticket.Target.Method}
+		if _, seen := place[key]; !seen {
+			place[key], all = len(all), append(all, nil)
+		}
+		all[place[key]] = append(all[place[key]], ticket)
+	}
+	// Jitter sets the legs of a matrix up to a minute apart. The first to be due takes the others along.
+	for _, ticket := range tickets {
+		i, ok := place[origin{ticket.Run.ID, ticket.Target.Method}]
+		if ok && ticket.Waiting() && !ticket.Due(now) && ticket.Due(now.Add(queue.Together)) {
+			all[i] = append(all[i], ticket)
+		}
+	}
+	return all
+}
+
+func (t *tick) wake(ctx context.Context, b batch) error {
+	run, err := t.run(ctx, b[0].Run.ID)
+	if err != nil || run.ID != 0 && !run.Ended {
+		return err
+	}
+	end, err := t.obsolete(ctx, b.target(), run)
+	if err != nil {
+		return err
+	}
+	if end.Reason != "" {
+		t.drop(ctx, end.Reason, end.Detail, b...)
+		return nil
+	}
+	if busy, err := t.busy(ctx, b.target(), run); busy || err != nil {
+		return err
+	}
+	if b.target().Method == queue.Dispatch {
+		return t.dispatch(ctx, b)
+	}
+	bar := run.RerunBar(t.Clock.Now())
+	if run.ID == 0 {
+		bar = fmt.Sprintf("run %d has been deleted", b[0].Run.ID)
+	}
+	if bar == "" {
+		return t.rerun(ctx, b, run)
+	}
+	var dispatchable batch
+	for _, ticket := range b {
+		if ticket.Target.Ref != "" {
+			dispatchable = append(dispatchable, ticket)
+			continue
+		}
+		t.drop(ctx, queue.GivenUp, bar+", and a dispatch cannot stand in for its event", ticket)
+	}
+	if len(dispatchable) == 0 {
+		return nil
+	}
+	return t.dispatch(ctx, dispatchable)
+}
+
+func (t *tick) dispatch(ctx context.Context, b batch) error {
+	target := b.target()
+	return t.start(ctx, b, queue.Wake{Method: queue.Dispatch}, func() (int64, error) {
+		return t.GitHub.Dispatch(ctx, target.Workflow, target.Ref, target.Inputs)
+	})
+}
+
+// rerun starts one job where that is enough, so that jobs which failed for good are not run again.
+// GitHub has no call for a chosen few.
+func (t *tick) rerun(ctx context.Context, b batch, run github.Run) error {
+	jobs, err := t.GitHub.Jobs(ctx, run.ID)
+	if err != nil {
+		return err
+	}
+	wake := queue.Wake{Method: queue.Rerun, Run: queue.RunRef{ID: run.ID, Attempt: run.Attempt + 1}}
+	green := func(ticket queue.Ticket) bool {
+		job, ok := jobNamed(jobs, ticket.Target.Job)
+		return ok && job.Conclusion == "success"
+	}
+	first, found := jobNamed(jobs, b.target().Job)
+	// fail-fast cancels the other legs when one parks red, and they must come back too.
+	cancelled := slices.ContainsFunc(jobs, func(job github.Job) bool { return job.Conclusion == "cancelled" })
+	if found && (green(b[0]) || len(b) == 1 && !cancelled) {
+		return t.start(ctx, b[:1], wake, func() (int64, error) { return 0, t.GitHub.RerunJob(ctx, first.ID) })
+	}
+	return t.start(ctx, slices.DeleteFunc(b, green), wake, func() (int64, error) { return 0, t.GitHub.RerunFailed(ctx, run.ID) })
+}
+
+// jobNamed finds the job with a name, unless two have it.
+func jobNamed(jobs []github.Job, name string) (github.Job, bool) {
+	named := slices.DeleteFunc(slices.Clone(jobs), func(job github.Job) bool { return job.Name != name })
+	if len(named) != 1 {
+		return github.Job{}, false
+	}
+	return named[0], true
+}
+
+// start claims the tickets, and only then calls GitHub: of any number of wakers, one makes the call.
+func (t *tick) start(ctx context.Context, b batch, wake queue.Wake, call func() (int64, error)) error {
+	wake.ID, wake.At, wake.By, wake.Actor = queue.Nonce(), t.Clock.Now(), t.Self.By, t.Self.Actor
+	claimed, ok := t.move(ctx, queue.Rouse{Wake: wake}, b...)
+	if !ok {
+		return nil
+	}
+	run, err := call()
+	switch {
+	case err == nil:
+		t.started = append(t.started, b.target().Workflow)
+		t.Log.Infof("Started %s again by %s, for ticket %s.", b[0].Name(), wake.Method, b[0].ID)
+		t.answer(ctx, claimed, wake, run)
+	case errors.Is(err, github.ErrUnanswered):
+		t.started = append(t.started, b.target().Workflow)
+		t.Log.Warnf("Ticket %s may or may not have been started (%v). A later tick will look.", b[0].ID, err)
+	case errors.Is(err, github.ErrStillRunning):
+		t.move(ctx, queue.Retract{Wake: wake.ID}, claimed...)
+	case errors.Is(err, github.ErrRateLimited), errors.Is(err, github.ErrPermission):
+		t.move(ctx, queue.Retract{Wake: wake.ID}, claimed...)
+		return err
+	default:
+		t.move(ctx, queue.Strike{At: t.Clock.Now(), Why: err.Error(), Pause: refusalPause, Unstarted: true}, claimed...)
+		return err
+	}
+	return nil
+}
+
+// answer records the run that a dispatch made. Without it the run still finds its ticket, by the time.
+func (t *tick) answer(ctx context.Context, claimed []queue.Ticket, wake queue.Wake, run int64) {
+	if run == 0 {
+		return
+	}
+	move := queue.Answer{Wake: wake.ID, Run: queue.RunRef{ID: run, Attempt: 1}}
+	if answered, err := t.Queue.Try(ctx, move, claimed...); err == nil {
+		for _, ticket := range answered {
+			t.remember(ticket)
+		}
+		return
+	}
+	for _, ticket := range claimed {
+		ticket, err := t.Queue.Apply(ctx, move, ticket, nil)
+		t.fault(err)
+		t.remember(ticket)
+	}
+}

@@ -1,0 +1,218 @@
+// Package waker starts the parked jobs that are due, and keeps a clock running for those that are not.
+// A tick is idempotent: any number of wakers may run at once, and any of them may die at any point.
+package waker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/clock"
+	"github.com/comeback-action/comeback/internal/github"
+	"github.com/comeback-action/comeback/internal/queue"
+)
+
+// GitHub is the part of GitHub that the waker uses.
+type GitHub interface {
+	Workflow(ctx context.Context, file string) (github.WorkflowState, error)
+	Enable(ctx context.Context, file string) error
+	Disable(ctx context.Context, file string) error
+	Dispatch(ctx context.Context, file, ref string, inputs map[string]string) (int64, error)
+	Run(ctx context.Context, id int64) (github.Run, error)
+	Runs(ctx context.Context, file string, filter github.RunFilter) ([]github.Run, error)
+	Jobs(ctx context.Context, run int64) ([]github.Job, error)
+	RerunJob(ctx context.Context, job int64) error
+	RerunFailed(ctx context.Context, run int64) error
+	Cancel(ctx context.Context, run int64) error
+	Closed(ctx context.Context, number int, pullRequest bool) (bool, error)
+	Timers(ctx context.Context) (map[string]int, error)
+	Repository(ctx context.Context) (github.Repository, error)
+}
+
+// Log takes what the waker did and what it could not do.
+type Log interface {
+	Infof(format string, args ...any)
+	Warnf(format string, args ...any)
+}
+
+// Waker wakes the jobs of one repository.
+type Waker struct {
+	Queue  queue.Queue
+	GitHub GitHub
+	Clock  clock.Clock
+	Log    Log
+	// Ended is told of each ticket that the waker ends.
+	Ended func(context.Context, queue.Ticket)
+
+	MaxWakes int
+	// CronFile is the workflow with the quick cron, or inputs.NoWaker.
+	CronFile string
+	AlwaysOn bool
+	Self     Self
+}
+
+// Self is where a waker runs. Outside Actions only By is set.
+type Self struct {
+	By       queue.Clock
+	Run      int64
+	Workflow string
+	Actor    string
+}
+
+// Report is what a tick did, and the queue that it left.
+type Report struct {
+	Woken    int
+	Snapshot queue.Snapshot
+}
+
+// tick is the state of one pass over the queue.
+type tick struct {
+	*Waker
+	snapshot queue.Snapshot
+	clocks   clocks
+	runs     map[int64]github.Run
+	started  []string // the workflows that this tick has started, one entry a run
+	hopped   bool     // this tick has set a timer
+	faults   []error
+}
+
+// Tick makes one pass over the queue. An error with one ticket does not hold up the others.
+func (w *Waker) Tick(ctx context.Context) (Report, error) {
+	t := &tick{Waker: w, runs: map[int64]github.Run{}}
+	// This comes first because the reply sets the clock.
+	t.fault(t.readClocks(ctx))
+	var err error
+	if t.snapshot, err = w.Queue.Load(ctx); err != nil {
+		return Report{}, errors.Join(append(t.faults, err)...)
+	}
+	for _, bad := range t.snapshot.Unreadable {
+		if errors.Is(bad.Err, queue.ErrNewerFormat) {
+			t.fault(bad.Err)
+		} else {
+			w.Log.Warnf("%v", bad.Err)
+		}
+	}
+	t.settle(ctx)
+	t.expire(ctx)
+	t.wakeDue(ctx)
+	t.fault(t.setClocks(ctx))
+	return Report{Woken: len(t.started), Snapshot: t.snapshot}, errors.Join(t.faults...)
+}
+
+// Arm makes sure that a clock is running for what is parked. A step calls it after it has written its ticket.
+func (w *Waker) Arm(ctx context.Context) error {
+	t := &tick{Waker: w}
+	var err error
+	if t.snapshot, err = w.Queue.Load(ctx); err != nil {
+		return err
+	}
+	if err := t.readClocks(ctx); err != nil {
+		return err
+	}
+	return t.setClocks(ctx)
+}
+
+// Visit is the free wake at the end of a step. It calls GitHub only if another run's ticket needs something.
+func (w *Waker) Visit(ctx context.Context) error {
+	snapshot, err := w.Queue.Load(ctx)
+	if err != nil {
+		return err
+	}
+	now := w.Clock.Now()
+	if slices.ContainsFunc(snapshot.Tickets, func(t queue.Ticket) bool {
+		return t.Run.ID != w.Self.Run && (t.Live() || expired(t, snapshot.Tickets, now))
+	}) {
+		_, err = w.Tick(ctx)
+	}
+	return err
+}
+
+// Watch ticks until ctx ends: when a ticket is due, and every so often in case a new one has come.
+func (w *Waker) Watch(ctx context.Context) {
+	const every, least = time.Minute, 15 * time.Second
+	for ctx.Err() == nil {
+		report, err := w.Tick(ctx)
+		if err != nil && ctx.Err() == nil {
+			w.Log.Warnf("%v", err)
+		}
+		pause := every
+		if next := NextWake(report.Snapshot.Tickets); !next.IsZero() {
+			pause = min(pause, next.Sub(w.Clock.Now()))
+		}
+		if pause <= 0 {
+			pause = least
+		}
+		_ = w.Clock.Sleep(ctx, pause)
+	}
+}
+
+// NextWake returns when the first of the tickets is due, or the zero time.
+func NextWake(tickets []queue.Ticket) time.Time {
+	var next time.Time
+	for _, t := range tickets {
+		if t.Waiting() && (next.IsZero() || t.WakeAt.Before(next)) {
+			next = t.WakeAt
+		}
+	}
+	return next
+}
+
+// fault records an error for the end of the tick. Losing a race is none: the winner has the ticket in hand.
+func (t *tick) fault(err error) {
+	if err != nil && !errors.Is(err, queue.ErrConflict) {
+		t.faults = append(t.faults, err)
+	}
+}
+
+// move makes a move on tickets that nobody has touched since the tick read them, and reports whether it did.
+func (t *tick) move(ctx context.Context, move queue.Move, tickets ...queue.Ticket) ([]queue.Ticket, bool) {
+	moved, err := t.Queue.Try(ctx, move, tickets...)
+	t.fault(err)
+	for _, ticket := range moved {
+		t.remember(ticket)
+		if err == nil && !ticket.Live() {
+			t.announce(ctx, ticket)
+		}
+	}
+	return moved, err == nil
+}
+
+func (t *tick) announce(ctx context.Context, ticket queue.Ticket) {
+	say := t.Log.Infof
+	if ticket.News.Trouble != "" {
+		say = t.Log.Warnf
+	}
+	say("Ticket %s (%s) has ended. %s.", ticket.ID, ticket.Name(), ticket.Standing())
+	t.Ended(ctx, ticket)
+}
+
+func (t *tick) remember(ticket queue.Ticket) {
+	if i := slices.IndexFunc(t.snapshot.Tickets, func(old queue.Ticket) bool { return old.ID == ticket.ID }); i >= 0 {
+		t.snapshot.Tickets[i] = ticket
+	}
+}
+
+func (t *tick) drop(ctx context.Context, reason queue.Reason, detail string, tickets ...queue.Ticket) {
+	t.move(ctx, queue.Drop{End: queue.End{At: t.Clock.Now(), Reason: reason, Detail: detail}}, tickets...)
+}
+
+// run reads GitHub's record of a run, once a tick. A run that is gone has no id.
+func (t *tick) run(ctx context.Context, id int64) (github.Run, error) {
+	if run, ok := t.runs[id]; ok {
+		return run, nil
+	}
+	run, err := t.GitHub.Run(ctx, id)
+	if errors.Is(err, github.ErrNotFound) {
+		run, err = github.Run{}, nil
+	}
+	if err == nil {
+		t.runs[id] = run
+	}
+	return run, err
+}
+
+// rateLimited reports whether GitHub has asked this tick to stop calling.
+func (t *tick) rateLimited() bool {
+	return slices.ContainsFunc(t.faults, func(err error) bool { return errors.Is(err, github.ErrRateLimited) })
+}
