@@ -23,18 +23,22 @@ type Archive struct {
 // Open reads a checkpoint to its end and checks all of it. scratch is a folder for temporary files.
 // A bad checkpoint gives ErrWrongKey, ErrDamaged, ErrNewerFormat or ErrTooLarge.
 func Open(r io.Reader, key Key, scratch string) (*Archive, error) {
-	store, err := blob.New(scratch)
+	a, err := newArchive(scratch)
 	if err != nil {
 		return nil, err
 	}
-	a := &Archive{store: store, scratch: scratch}
 	if err = seal.Read(r, key, a.read); err == nil {
-		a.notes, err = store.Bytes(a.manifest.Notes)
+		a.notes, err = a.store.Bytes(a.manifest.Notes)
 	}
 	if err != nil {
-		return nil, errors.Join(err, store.Close())
+		return nil, errors.Join(err, a.Close())
 	}
 	return a, nil
+}
+
+func newArchive(scratch string) (*Archive, error) {
+	store, err := blob.New(scratch)
+	return &Archive{store: store, scratch: scratch}, err
 }
 
 // Notes returns the notes that Capture was given.

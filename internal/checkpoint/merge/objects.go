@@ -18,8 +18,14 @@ type Version struct{ Mode, ID string }
 
 // IsBlob reports whether v is a file or a link, as opposed to absent or a submodule.
 func (v Version) IsBlob() bool {
-	return strings.HasPrefix(v.Mode, "10") || v.Mode == "120000"
+	return strings.HasPrefix(v.Mode, "10") || v.IsLink()
 }
+
+// IsLink reports whether v is a symbolic link.
+func (v Version) IsLink() bool { return v.Mode == "120000" }
+
+// IsSubmodule reports whether v is a commit of another repository.
+func (v Version) IsSubmodule() bool { return v.Mode == "160000" }
 
 // Change is a path that differs between two git trees.
 type Change struct {

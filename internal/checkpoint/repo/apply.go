@@ -13,8 +13,7 @@ import (
 	"github.com/comeback-action/comeback/internal/checkpoint/tree"
 )
 
-// The size of a pack's header and its longest checksum.
-const emptyPackSize = 12 + 32
+const packHeaderSize = 12
 
 // Create makes the repository if there is none in the work's place. The folder must exist.
 // It returns what it made, or nil.
@@ -24,7 +23,7 @@ func (p *Plan) Create(ctx context.Context) (made *Repo, err error) {
 	}
 	w := p.work
 	if w.Main == "" {
-		_, err = p.site.Git(w.Dir).Run(ctx, "init", "--quiet", "--object-format="+w.Format)
+		_, err = p.site.git(w.Dir).Run(ctx, "init", "--quiet", "--object-format="+w.Format)
 	} else {
 		err = p.link(ctx)
 	}
@@ -48,7 +47,7 @@ func (p *Plan) link(ctx context.Context) error {
 	if err := p.addObjects(ctx, main); err != nil {
 		return err
 	}
-	_, err = main.git.Run(ctx, "worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", p.site.Git(p.work.Dir).Dir, p.head)
+	_, err = main.git.Run(ctx, "worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", p.site.git(p.work.Dir).Dir, p.head)
 	return err
 }
 
@@ -86,12 +85,12 @@ func (p *Plan) Finish(ctx context.Context) error {
 
 func (p *Plan) addObjects(ctx context.Context, r *Repo) error {
 	store := p.site.Store
-	if store.Size(p.pack) > emptyPackSize {
+	if checksumSize := len(r.EmptyTree()) / 2; store.Size(p.pack) > int64(packHeaderSize+checksumSize) {
 		if _, err := r.git.Feed(ctx, store.Open(p.pack), "index-pack", "--stdin"); err != nil {
 			return err
 		}
 	}
-	control, err := r.control()
+	control, err := r.Control()
 	if err != nil {
 		return err
 	}
@@ -106,7 +105,7 @@ func (p *Plan) addObjects(ctx context.Context, r *Repo) error {
 		}
 	}
 	if len(p.shallow) > 0 {
-		_, shallow, err := readShallow(control, store)
+		shallow, err := readShallow(control, store)
 		if err != nil {
 			return err
 		}

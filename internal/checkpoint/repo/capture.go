@@ -45,7 +45,7 @@ func (s *Snapshot) Capture(ctx context.Context, now *State, main *Repo, edited b
 	} else {
 		s.compareRefs(&c.Work, now)
 	}
-	control, err := now.control()
+	control, err := now.Control()
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (s *Snapshot) compareControl(ctx context.Context, w *Work, now *State, cont
 			return err
 		}
 		for line := range strings.Lines(string(text)) {
-			if f := strings.Fields(line); len(f) == 1 && isID(f[0]) {
+			if f := strings.Fields(line); len(f) == 1 && IsID(f[0]) {
 				named = append(named, f[0]+"^{commit}")
 			} else if todo && len(f) > 1 && (f[0] == "pick" || f[0] == "revert") {
 				named = append(named, f[1]+"^{commit}")
@@ -168,18 +168,18 @@ func (s *Snapshot) compareControl(ctx context.Context, w *Work, now *State, cont
 		}
 	}
 	found, err := existing(ctx, now.git, named)
-	w.InProgress = slices.DeleteFunc(found.list(), func(id string) bool { return !isID(id) })
+	w.InProgress = slices.DeleteFunc(found.list(), func(id string) bool { return !IsID(id) })
 	return err
 }
 
 // findCommits lists the new commits. What the job merely fetched is left out, unless it built on it.
 func (s *Snapshot) findCommits(ctx context.Context, w *Work, now *State, control *tree.Folder) error {
-	shallowFile, shallow, err := readShallow(control, s.site.Store)
+	shallow, err := readShallow(control, s.site.Store)
 	if err != nil {
 		return err
 	}
 	// Deepening a shallow clone brings in every old tag.
-	deepened := s.files["shallow"].HasContent() && s.files["shallow"].Blob != shallowFile.Blob
+	deepened := slices.ContainsFunc(s.shallow.list(), func(id string) bool { return !shallow[id] })
 	fetched := func(name tree.Path) bool { return isRemote(name) || deepened && isTag(name) }
 	tips := set{}
 	tips.add(append([]string{w.End.Commit}, w.InProgress...)...)
@@ -228,15 +228,16 @@ func (s *Snapshot) findCommits(ctx context.Context, w *Work, now *State, control
 	return nil
 }
 
-func readShallow(control *tree.Folder, store *blob.Store) (tree.Entry, set, error) {
+// readShallow returns the commits whose parents a shallow clone lacks.
+func readShallow(control *tree.Folder, store *blob.Store) (set, error) {
 	shallow := set{}
 	file, err := control.Read("shallow")
 	if err != nil || file.Kind != tree.File {
-		return file, shallow, err
+		return shallow, err
 	}
 	text, err := store.Bytes(file.Blob)
 	shallow.add(strings.Fields(string(text))...)
-	return file, shallow, err
+	return shallow, err
 }
 
 // pack stores enough objects to merge the work, or to print it, where its bases are not at hand.

@@ -43,7 +43,7 @@ func (s *Snapshot) Originals(ctx context.Context, sizes map[tree.Path]int64) (ma
 			converted[p] = version
 		}
 	}
-	files, err := s.render(ctx, s.git, converted, s.index)
+	files, err := s.Render(ctx, converted)
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +65,11 @@ func withLineEnds(store *blob.Store, id blob.ID, size int64) (blob.ID, error) {
 		return store.PutBytes(crlf)
 	}
 	return id, err
+}
+
+// Render stores the files that checking the versions out would give.
+func (s *State) Render(ctx context.Context, versions map[tree.Path]merge.Version) (tree.Files, error) {
+	return s.render(ctx, s.git, versions, s.index)
 }
 
 // render stores the files that checking out the versions would give, under the .gitattributes of an index.
@@ -121,13 +126,13 @@ func (r *Repo) smudge(id blob.ID) blob.ID {
 		return id
 	}
 	var target string
-	if _, err := fmt.Fscanf(store.Open(id), "version https://git-lfs.github.com/spec/v1\noid sha256:%s\n", &target); err != nil || !isID(target) {
+	if _, err := fmt.Fscanf(store.Open(id), "version https://git-lfs.github.com/spec/v1\noid sha256:%s\n", &target); err != nil || !IsID(target) {
 		return id
 	}
 	if store.Has(blob.ID(target)) {
 		return blob.ID(target)
 	}
-	control, err := r.control()
+	control, err := r.Control()
 	if err != nil {
 		return id
 	}
@@ -166,7 +171,7 @@ func (r *Repo) updateIndex(ctx context.Context, g git.Repo, entries map[tree.Pat
 		return nil
 	}
 	var removals, additions strings.Builder
-	none := strings.Repeat("0", len(r.treeOf("")))
+	none := strings.Repeat("0", len(r.EmptyTree()))
 	for _, p := range tree.Sorted(entries) {
 		fmt.Fprintf(&removals, "0 %s\t%s\x00", none, p)
 		for line := range strings.Lines(entries[p]) {

@@ -91,7 +91,7 @@ func (w *Work) exportCommands(ctx context.Context, bench *merge.Bench) (map[tree
 			commands[name] = []diffRun{{args: []string{r.treeOf(of[0]), r.treeOf(stash.Commit)}}}
 		}
 		if len(of) > 2 { // the third parent holds untracked files
-			commands[name] = append(commands[name], diffRun{args: []string{r.treeOf(""), r.treeOf(of[2])}})
+			commands[name] = append(commands[name], diffRun{args: []string{r.EmptyTree(), r.treeOf(of[2])}})
 		}
 	}
 	staged, err := r.treeWith(ctx, bench.Repo, w.End.Commit, w.resolvedIndex())

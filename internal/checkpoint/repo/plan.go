@@ -6,8 +6,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/comeback-action/comeback/internal/checkpoint/blob"
 	"github.com/comeback-action/comeback/internal/checkpoint/merge"
@@ -80,9 +78,8 @@ func (s *Site) Plan(ctx context.Context, w *Work, here, main *Snapshot, fetch Fe
 }
 
 func (p *Plan) load(ctx context.Context) (err error) {
-	dir := p.stage.Name()
 	if p.host == nil {
-		p.git = p.site.Git(".").With("GIT_DIR=" + dir)
+		p.git = p.site.git(".").With("GIT_DIR=" + p.stage.Name())
 		if _, err := p.git.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+p.work.Format); err != nil {
 			return err
 		}
@@ -94,7 +91,7 @@ func (p *Plan) load(ctx context.Context) (err error) {
 		if p.present, err = existing(ctx, p.host.git, ids); err != nil {
 			return err
 		}
-		p.git = p.host.git.With("GIT_OBJECT_DIRECTORY="+dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strconv.Quote(p.host.commonDir+"/objects"))
+		p.git = p.host.Staged(p.stage)
 	}
 	_, err = p.git.Feed(ctx, p.site.Store.Open(p.work.Pack), "index-pack", "--stdin")
 	return err
@@ -238,13 +235,7 @@ func (p *Plan) repack(ctx context.Context) (err error) {
 	if p.host != nil {
 		known = p.host.tips()
 		known.add(p.present.list()...)
-		if file := p.host.files["shallow"]; file.Kind == tree.File {
-			text, err := p.site.Store.Bytes(file.Blob)
-			if err != nil {
-				return err
-			}
-			shallow.add(strings.Fields(string(text))...)
-		}
+		maps.Copy(shallow, p.host.shallow)
 	}
 	var input []string
 	for _, id := range shallow.list() {

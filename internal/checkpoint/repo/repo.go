@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/comeback-action/comeback/internal/checkpoint/merge"
@@ -27,8 +28,8 @@ type Repo struct {
 	format    string
 }
 
-// Git runs git in dir as the site's user, free of variables that would point it at another repository.
-func (s *Site) Git(dir tree.Path) git.Repo {
+// git runs git in dir as the site's user, free of variables that would point it at another repository.
+func (s *Site) git(dir tree.Path) git.Repo {
 	env := slices.DeleteFunc(slices.Clone(s.Env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains([]string{
@@ -46,7 +47,7 @@ func (s *Site) Git(dir tree.Path) git.Repo {
 
 // Open returns the repository whose .git is in dir, or nil if that .git is no repository that we may use.
 func (s *Site) Open(ctx context.Context, dir tree.Path) (*Repo, error) {
-	g := s.Git(dir)
+	g := s.git(dir)
 	out, err := g.With("GIT_DIR=.git").Run(ctx, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format")
 	if failure, ok := errors.AsType[*git.Error](err); ok &&
 		(strings.Contains(failure.Stderr, "not a git repository") || strings.Contains(failure.Stderr, "gitfile")) {
@@ -72,8 +73,16 @@ func (s *Site) relative(absolute string) (tree.Path, bool) {
 	return tree.Path(absolute).Below(tree.Path(s.Folder.Name()))
 }
 
-// control opens the folder that holds the repository's objects and refs.
-func (r *Repo) control() (*tree.Folder, error) {
+// Git runs git in the repository.
+func (r *Repo) Git() git.Repo { return r.git }
+
+// Staged runs git in the repository, but writes new objects to stage.
+func (r *Repo) Staged(stage *tree.Folder) git.Repo {
+	return r.git.With("GIT_OBJECT_DIRECTORY="+stage.Name(), "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strconv.Quote(r.commonDir+"/objects"))
+}
+
+// Control opens the folder that holds the repository's objects and refs.
+func (r *Repo) Control() (*tree.Folder, error) {
 	if dir, inside := r.site.relative(r.commonDir); inside {
 		return r.site.Folder.Sub(dir)
 	}
@@ -112,10 +121,15 @@ func (r *Repo) diff(ctx context.Context, g git.Repo, from, to string) ([]merge.C
 }
 
 func (r *Repo) treeOf(commit string) string {
-	switch {
-	case commit != "":
-		return commit + "^{tree}"
-	case r.format == "sha256":
+	if commit == "" {
+		return r.EmptyTree()
+	}
+	return commit + "^{tree}"
+}
+
+// EmptyTree is the id of the tree with nothing in it, which every repository knows.
+func (r *Repo) EmptyTree() string {
+	if r.format == "sha256" {
 		return "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321"
 	}
 	return "4b825dc642cb6eb9a060e54bf8d69288fbee4904"

@@ -24,6 +24,7 @@ type Snapshot struct {
 	pointer   tree.Entry // .git in the work tree
 	files     tree.Files // the control folder, without objects
 	indexTime time.Time
+	shallow   set
 	lfs       map[tree.Path]bool
 	// An open file outlives its name, so these keep the start's objects from git gc at no cost in copying.
 	held map[tree.Path]*os.File
@@ -33,7 +34,7 @@ type Snapshot struct {
 
 // Snapshot records what Rollback and Capture need.
 func (s *State) Snapshot() (*Snapshot, error) {
-	control, err := s.control()
+	control, err := s.Control()
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +44,9 @@ func (s *State) Snapshot() (*Snapshot, error) {
 		return nil, err
 	}
 	if snap.files, err = readControl(control); err != nil {
+		return nil, err
+	}
+	if snap.shallow, err = readShallow(control, s.site.Store); err != nil {
 		return nil, err
 	}
 	if info, err := os.Lstat(s.gitDir + "/index"); err == nil {
@@ -109,7 +113,7 @@ func (s *Snapshot) revive(ctx context.Context, needed set) error {
 	if found, err := existing(ctx, s.git, needed.list()); err == nil && len(found) == len(needed) {
 		return nil
 	}
-	control, err := s.control()
+	control, err := s.Control()
 	if err != nil {
 		return err
 	}
@@ -127,7 +131,7 @@ func (s *Snapshot) Rollback(ctx context.Context) error {
 	if err := s.rebuild(); err != nil {
 		return err
 	}
-	control, err := s.control()
+	control, err := s.Control()
 	if err != nil {
 		return err
 	}

@@ -76,6 +76,9 @@ func (s *State) Holds(p tree.Path) bool {
 // Omits reports whether a sparse checkout leaves p out.
 func (s *State) Omits(p tree.Path) bool { return s.sparse[s.local(p)] }
 
+// Indexed returns p's entry in the index, in a form fit only for comparing, or "" if it has none.
+func (s *State) Indexed(p tree.Path) string { return s.index[s.local(p)] }
+
 func (r *Repo) local(p tree.Path) tree.Path {
 	p, _ = p.Below(r.Dir)
 	return p

@@ -107,7 +107,7 @@ func (w *Work) Check(store *blob.Store) error {
 	for _, err := range []error{
 		all(paths, tree.Path.Safe, "the path %q leaves the work tree"),
 		all(refs, isRef, "%q is no ref"),
-		all(ids, func(id string) bool { return id == "" || isID(id) }, "%q is no object id"),
+		all(ids, func(id string) bool { return id == "" || IsID(id) }, "%q is no object id"),
 		all(slices.Collect(maps.Keys(w.Settings)), carriedSetting, "it may not set %q"),
 		all(slices.Collect(maps.Values(w.Index)), func(s string) bool { return !strings.ContainsAny(s, "\t\x00") }, "%q is no index entry"),
 	} {
@@ -131,7 +131,8 @@ func isRef(name tree.Path) bool {
 	return name == "" || strings.HasPrefix(string(name), "refs/") && !strings.ContainsAny(string(name), " \n\x00")
 }
 
-func isID(s string) bool {
+// IsID reports whether s is the full id of a git object.
+func IsID(s string) bool {
 	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
 }
 

@@ -1,0 +1,164 @@
+package baseconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/merge"
+	"github.com/comeback-action/comeback/internal/checkpoint/repo"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+	"github.com/comeback-action/comeback/internal/git"
+)
+
+// scope is the paths that configure Claude Code, or a tool that it runs unasked.
+type scope struct {
+	start   tree.Path   // where the CLI starts
+	targets []tree.Path // what the base's links among those paths lead to
+}
+
+func (s scope) covers(p tree.Path) bool {
+	if slices.ContainsFunc(s.targets, func(target tree.Path) bool { return within(p, target) || within(target, p) }) {
+		return true
+	}
+	dir := tree.Path(".")
+	for name := range strings.SplitSeq(string(p), "/") {
+		// macOS finds a file whatever its case.
+		is := func(names ...string) bool {
+			return slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(name, known) })
+		}
+		above, below := within(s.start, dir), within(dir, s.start)
+		// The CLI reads the first kind in the folders that it comes to work in, too.
+		if (above || below) && is(".claude", "CLAUDE.md", "CLAUDE.local.md", "AGENTS.md") ||
+			above && is(".mcp.json", ".claude.json", ".ripgreprc", ".gitmodules", ".husky") {
+			return true
+		}
+		dir = dir.Join(tree.Path(name))
+	}
+	return false
+}
+
+func within(p, dir tree.Path) bool {
+	p, dir = tree.Path(strings.ToLower(string(p))), tree.Path(strings.ToLower(string(dir)))
+	_, below := p.Below(dir)
+	return below || p == dir
+}
+
+// difference is how the pull request changed the configuration.
+type difference struct {
+	base tree.Files
+	head map[tree.Path]merge.Version
+}
+
+// compare reads the base from the clone, or else fetches it, leaving the clone as it is.
+func (s *swap) compare(ctx context.Context, c Config, start tree.Path) (difference, error) {
+	d, err := s.read(ctx, s.repo.Git(), c.Base, start)
+	if err == nil {
+		return d, nil
+	}
+	if c.Fetch == nil {
+		return d, fmt.Errorf("read the base commit %s: %w; check out with fetch-depth: 0", c.Base, err)
+	}
+	pack, err := s.site.Store.Write(func(w io.Writer) error { return c.Fetch(ctx, []string{c.Base}, w) })
+	if err != nil {
+		return d, fmt.Errorf("fetch the base commit %s: %w", c.Base, err)
+	}
+	stage, err := tree.Temp(s.site.Scratch, "base-", s.site.User, s.site.Store)
+	if err != nil {
+		return d, err
+	}
+	defer stage.Discard()
+	g := s.repo.Staged(stage)
+	if _, err := g.Feed(ctx, s.site.Store.Open(pack), "index-pack", "--stdin"); err != nil {
+		return d, err
+	}
+	return s.read(ctx, g, c.Base, start)
+}
+
+func (s *swap) read(ctx context.Context, g git.Repo, base string, start tree.Path) (difference, error) {
+	d := difference{tree.Files{}, map[tree.Path]merge.Version{}}
+	covered, err := s.followLinks(ctx, g, base, scope{start: start})
+	if err != nil {
+		return d, err
+	}
+	changes, err := merge.Diff(ctx, g, nil, base, "HEAD")
+	if err != nil {
+		return d, err
+	}
+	versions := map[tree.Path]merge.Version{}
+	for _, change := range changes {
+		if covered.covers(change.Path) && change.Path.Safe() {
+			versions[change.Path], d.head[change.Path] = change.Old, change.New
+		}
+	}
+	d.base, err = s.contents(ctx, g, versions)
+	return d, err
+}
+
+// followLinks widens a scope by where the base's links in it lead, which the pull request could change instead.
+func (s *swap) followLinks(ctx context.Context, g git.Repo, base string, covered scope) (scope, error) {
+	all, err := merge.Diff(ctx, g, nil, s.repo.EmptyTree(), base)
+	if err != nil {
+		return covered, err
+	}
+	all = slices.DeleteFunc(all, func(c merge.Change) bool { return !c.New.IsLink() })
+	for followed := map[tree.Path]bool{}; ; {
+		versions := map[tree.Path]merge.Version{}
+		for _, link := range all {
+			if !followed[link.Path] && covered.covers(link.Path) {
+				versions[link.Path], followed[link.Path] = link.New, true
+			}
+		}
+		links, err := s.contents(ctx, g, versions)
+		if err != nil || len(links) == 0 {
+			return covered, err
+		}
+		for p, link := range links {
+			target, err := s.site.Store.Bytes(link.Blob)
+			if err != nil {
+				return covered, err
+			}
+			if to := tree.Path(path.Join(path.Dir(string(p)), string(target))); to.Safe() && !path.IsAbs(string(target)) {
+				covered.targets = append(covered.targets, to)
+			}
+		}
+	}
+}
+
+// contents stores the versions just as they were committed: the pull request's .gitattributes has no say.
+func (s *swap) contents(ctx context.Context, g git.Repo, versions map[tree.Path]merge.Version) (tree.Files, error) {
+	var ids []string
+	for _, version := range versions {
+		if version.IsBlob() {
+			ids = append(ids, version.ID)
+		}
+	}
+	blobs, err := merge.Blobs(ctx, g, s.site.Store, ids)
+	if err != nil {
+		return nil, err
+	}
+	files := tree.Files{}
+	for p, version := range versions {
+		files[p] = tree.Entry{}
+		if !version.IsBlob() {
+			continue
+		}
+		if blobs[version.ID] == "" {
+			return nil, fmt.Errorf("the clone lacks the content of %q", p)
+		}
+		files[p] = tree.FromGit(version.Mode, blobs[version.ID])
+	}
+	return files, nil
+}
+
+func open(ctx context.Context, site *repo.Site) (*repo.State, error) {
+	r, err := site.Open(ctx, ".")
+	if err != nil || r == nil {
+		return nil, errors.Join(fmt.Errorf("%s has a .git that cannot be read", site.Folder.Name()), err)
+	}
+	return r.State(ctx)
+}

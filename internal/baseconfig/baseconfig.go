@@ -1,0 +1,110 @@
+// Package baseconfig gives Claude Code the base branch's settings, hooks and MCP servers while it
+// works on a pull request, whose own could run any command with the job's credentials.
+package baseconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/repo"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// Config says which checkout to protect, and how to get at its base.
+type Config struct {
+	Dir     string              // where the CLI starts; the repository is found at or above it
+	Env     []string            // the environment of git in the workspace
+	User    *syscall.Credential // the workspace's owner if we are root, else nil
+	Scratch string              // a folder of ours outside the workspace
+	Base    string              // the id of the pull request's base commit
+	// Fetch, if not nil, writes a pack with the given commits, their trees and their blobs.
+	Fetch func(ctx context.Context, commits []string, pack io.Writer) error
+	// Warn hears of each edit by the job that undo could not merge. If it is nil, undo returns these as its error.
+	Warn func(message string)
+}
+
+// swap is a checkout with the base's configuration in it.
+type swap struct {
+	site     *repo.Site
+	repo     *repo.State
+	replaced tree.Files // the pull request's
+	placed   tree.Files // the base's
+	folders  tree.Files // as they were before, above those paths
+	excluded string     // what was added to .git/info/exclude
+	hidden   []tree.Path
+}
+
+// Apply puts the base's configuration in place of the pull request's, hidden from git status and git add.
+// What earlier steps wrote stays. undo brings the pull request's back, with the job's edits merged in.
+func Apply(ctx context.Context, c Config) (undo func() error, err error) {
+	s, err := apply(ctx, c)
+	if err != nil {
+		return nil, fmt.Errorf("use the base branch's Claude settings: %w", err)
+	}
+	return func() error {
+		if s == nil {
+			return nil
+		}
+		warnings, err := s.undo(context.WithoutCancel(ctx))
+		err, s = errors.Join(err, s.site.Close()), nil
+		for _, warning := range warnings {
+			if c.Warn == nil {
+				err = errors.Join(err, errors.New(warning))
+			} else {
+				c.Warn(warning)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("bring back the pull request's Claude settings: %w", err)
+		}
+		return nil
+	}, nil
+}
+
+// apply returns nil if there is no repository, and so nothing of the pull request.
+func apply(ctx context.Context, c Config) (*swap, error) {
+	if !repo.IsID(c.Base) {
+		return nil, fmt.Errorf("the base is %q, want the full id of a commit", c.Base)
+	}
+	root, start, err := findRoot(c.Dir)
+	if err != nil || root == "" {
+		return nil, err
+	}
+	site, err := repo.NewSite(ctx, root, c.Scratch, c.Env, c.User)
+	if err != nil {
+		return nil, err
+	}
+	s := &swap{site: site}
+	if err := s.plan(ctx, c, start); err != nil {
+		return nil, errors.Join(err, site.Close())
+	}
+	if err = s.hide(ctx); err == nil {
+		err = site.Folder.Write(s.placed)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.putBack(s.replaced), s.reveal(context.WithoutCancel(ctx), s.repo), site.Close())
+	}
+	return s, nil
+}
+
+// findRoot returns the top of the work tree that dir is in, and dir relative to it.
+func findRoot(dir string) (root string, start tree.Path, err error) {
+	if dir, err = filepath.Abs(dir); err != nil {
+		return "", "", err
+	}
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return "", "", err
+	}
+	for root = dir; root != filepath.Dir(root); root = filepath.Dir(root) {
+		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+			return root, tree.Path(filepath.Clean("." + strings.TrimPrefix(dir, root))), nil
+		}
+	}
+	return "", "", nil
+}

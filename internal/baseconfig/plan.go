@@ -1,0 +1,106 @@
+package baseconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/blob"
+	"github.com/comeback-action/comeback/internal/checkpoint/merge"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// plan decides what to replace, and with what.
+func (s *swap) plan(ctx context.Context, c Config, start tree.Path) (err error) {
+	if s.repo, err = open(ctx, s.site); err != nil {
+		return err
+	}
+	d, err := s.compare(ctx, c, start)
+	if err != nil {
+		return err
+	}
+	committed, err := s.contents(ctx, s.repo.Git(), d.head)
+	if err != nil {
+		return err
+	}
+	checkedOut, err := s.repo.Render(ctx, d.head)
+	if err != nil {
+		return err
+	}
+	// By content, not by git status: .gitattributes can make a fresh checkout look like an earlier step's edit.
+	theirs := map[blob.ID]bool{}
+	for p := range d.head {
+		theirs[committed[p].Blob], theirs[checkedOut[p].Blob] = true, true
+	}
+	s.placed = tree.Files{}
+	for p, base := range d.base {
+		current, err := s.site.Folder.Read(p)
+		switch {
+		case err != nil:
+		case d.head[p].IsSubmodule():
+			err = s.empty(p)
+			if base.HasContent() {
+				s.placed[p] = base
+			}
+		case current.HasContent() && theirs[current.Blob] || !current.HasContent() && !committed[p].HasContent():
+			s.placed[p] = base
+		default:
+			// An edit stays. If it sits on top of the pull request's changes, those still go.
+			var without tree.Entry
+			var clean bool
+			if without, clean, err = s.merge(ctx, checkedOut[p], current, base); clean && without != current {
+				s.placed[p] = without
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.record()
+}
+
+// empty takes out the files of a submodule that the pull request added or moved.
+func (s *swap) empty(submodule tree.Path) error {
+	items, err := s.site.Folder.Walk(submodule, tree.Everything)
+	for _, item := range items {
+		if _, planned := s.placed[item.Path]; !planned && item.Kind != tree.Dir && item.Path.Safe() {
+			s.placed[item.Path] = tree.Entry{}
+		}
+	}
+	return err
+}
+
+// record stores what the swap is about to replace.
+func (s *swap) record() error {
+	if obstacle, err := s.site.Folder.Obstacle(s.placed); err != nil || obstacle != "" {
+		return errors.Join(fmt.Errorf("%q is in the way of the base's files: move it in an earlier step", obstacle), err)
+	}
+	before, err := s.site.Folder.Before(s.placed)
+	s.replaced, s.folders = tree.Files{}, tree.Files{}
+	for p, entry := range before {
+		if _, placed := s.placed[p]; placed {
+			s.replaced[p] = entry
+		} else if entry.Kind == tree.Absent {
+			s.folders[p] = entry
+		}
+	}
+	return err
+}
+
+// merge applies to ours the change from base to theirs.
+func (s *swap) merge(ctx context.Context, base, ours, theirs tree.Entry) (merged tree.Entry, clean bool, err error) {
+	bench, err := merge.NewBench(ctx, s.site.Scratch, "sha1", s.site.Store)
+	if err != nil {
+		return merged, false, err
+	}
+	defer bench.Discard()
+	changes, err := bench.Files(ctx, tree.Files{"f": base}, tree.Files{"f": ours}, tree.Files{"f": theirs})
+	if errors.Is(err, merge.ErrConflict) {
+		return merged, false, nil
+	}
+	merged, changed := changes["f"]
+	if !changed {
+		merged = ours
+	}
+	return merged, err == nil, err
+}

@@ -1,0 +1,197 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+var testKey = Key{Secret: "correct horse battery staple", Context: "ticket-1"}
+
+func gitEnv() []string {
+	return []string{
+		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_TEMPLATE_DIR=",
+		"GIT_CONFIG_COUNT=3", "GIT_CONFIG_KEY_0=init.defaultBranch", "GIT_CONFIG_VALUE_0=main",
+		"GIT_CONFIG_KEY_1=protocol.file.allow", "GIT_CONFIG_VALUE_1=always", "GIT_CONFIG_KEY_2=maintenance.auto", "GIT_CONFIG_VALUE_2=false",
+	}
+}
+
+func shell(dir, script string) (string, error) {
+	cmd := exec.Command("sh", "-ec", "umask 022\n"+script)
+	cmd.Dir = dir
+	cmd.Env = append(gitEnv(), "GIT_EDITOR=true", "GIT_OPTIONAL_LOCKS=0",
+		"GIT_AUTHOR_NAME=Job", "GIT_AUTHOR_EMAIL=job@example.com", "GIT_AUTHOR_DATE=2026-01-01T00:00:00Z",
+		"GIT_COMMITTER_NAME=Job", "GIT_COMMITTER_EMAIL=job@example.com", "GIT_COMMITTER_DATE=2026-01-01T00:00:00Z")
+	out, err := cmd.CombinedOutput()
+	return strings.TrimSpace(string(out)), err
+}
+
+func sh(t testing.TB, dir, script string) string {
+	t.Helper()
+	out, err := shell(dir, script)
+	if err != nil {
+		t.Fatalf("%s\n%v: %s", script, err, out)
+	}
+	return out
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// origin is a repository on the server, with two commits on main.
+type origin struct {
+	t   testing.TB
+	dir string
+}
+
+func newOrigin(t testing.TB, setup string) origin {
+	o := origin{t, t.TempDir()}
+	sh(t, o.dir, `git init -q; git config receive.denyCurrentBranch updateInstead; git commit -q --allow-empty -m root
+		mkdir src; seq 1 30 >a.txt; seq 101 130 >src/b.txt; echo c >src/c.txt; printf '.env\nbuild/\n' >.gitignore`)
+	o.push(setup)
+	return o
+}
+
+// push moves the branch, as someone else would while the job is parked.
+func (o origin) push(script string) {
+	sh(o.t, o.dir, script+"\ngit add -A; git commit -qm upstream")
+}
+
+// clone checks the branch out as actions/checkout does, and runs the workflow's earlier steps.
+func (o origin) clone(earlier string) Workspace {
+	dir := o.t.TempDir()
+	sh(o.t, dir, "git clone -q --depth 1 file://"+o.dir+" .\n"+earlier)
+	return Workspace{Dir: dir, Fetch: o.fetch}
+}
+
+func (o origin) fetch(ctx context.Context, commits []string, pack io.Writer) error {
+	cmd := exec.CommandContext(ctx, "sh", "-c", "git rev-list --objects --no-walk "+strings.Join(commits, " ")+" | git pack-objects -q --stdout")
+	cmd.Dir, cmd.Env, cmd.Stdout = o.dir, gitEnv(), pack
+	return cmd.Run()
+}
+
+// runner is one attempt at a job.
+type runner struct {
+	*Baseline
+	t      testing.TB
+	dir    string
+	config string
+	start  map[string]string
+}
+
+func begin(t testing.TB, w Workspace) *runner {
+	t.Helper()
+	w.Env = gitEnv()
+	if w.Scratch == "" {
+		w.Scratch = t.TempDir()
+	}
+	r := &runner{t: t, dir: w.Dir, config: t.TempDir(), start: observe(t, w.Dir)}
+	var err error
+	r.Baseline, err = Begin(t.Context(), w)
+	must(t, err)
+	t.Cleanup(func() { must(t, r.Close()) })
+	return r
+}
+
+func (r *runner) sh(script string) string {
+	r.t.Helper()
+	return sh(r.t, r.dir, script)
+}
+
+func (r *runner) expect(script, want string) {
+	r.t.Helper()
+	equal(r.t, script, r.sh(script), want)
+}
+
+// park takes the checkpoint through its encoding but not its seal, which is slow on purpose and has its own tests.
+func (r *runner) park() *Archive {
+	r.t.Helper()
+	m, err := r.collect(r.t.Context(), Conversation{}, nil)
+	must(r.t, err)
+	var encoded bytes.Buffer
+	must(r.t, m.write(r.t.Context(), &encoded, r.site.Store))
+	a, err := newArchive(r.t.TempDir())
+	must(r.t, err)
+	r.t.Cleanup(func() { must(r.t, a.Close()) })
+	must(r.t, a.read(&encoded))
+	return a
+}
+
+func (r *runner) restore(a *Archive) Restored {
+	r.t.Helper()
+	restored, err := a.Restore(r.t.Context(), r.Baseline, r.config)
+	must(r.t, err)
+	return restored
+}
+
+// resume restores a checkpoint that must fit.
+func (r *runner) resume(a *Archive) *runner {
+	r.t.Helper()
+	equal(r.t, "conflict", r.restore(a).Conflict, "")
+	return r
+}
+
+func (r *runner) rollBack() {
+	r.t.Helper()
+	must(r.t, r.Rollback(r.t.Context()))
+	equal(r.t, "after the rollback", r.observe(), r.start)
+}
+
+func (r *runner) observe() map[string]string { return observe(r.t, r.dir) }
+
+// observe describes every path and repository in dir, by other means than the package's own.
+func observe(t testing.TB, dir string) map[string]string {
+	t.Helper()
+	state := map[string]string{}
+	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == dir {
+			return err
+		}
+		name := strings.TrimPrefix(path, dir+"/")
+		if entry.Name() == ".git" {
+			state[name] = sh(t, filepath.Dir(path), `g() { git -c safe.directory='*' --git-dir=.git "$@"; }
+				g symbolic-ref -q HEAD || g rev-parse HEAD; g for-each-ref; g ls-files -s; g log -g --format='%H %gs' refs/stash -- 2>/dev/null || :
+				LC_ALL=C g status --ignore-submodules=all --untracked-files=no --no-ahead-behind | grep -v "^HEAD detached\|^Not currently"
+				g fsck --connectivity-only --no-dangling 2>&1 | grep -v ^notice || :`)
+			if entry.IsDir() {
+				return filepath.SkipDir
+			}
+			return nil
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		var content []byte
+		if target, err := os.Readlink(path); err == nil {
+			content = []byte(target)
+		} else if info.Mode().IsRegular() {
+			if content, err = os.ReadFile(path); err != nil {
+				return err
+			}
+		}
+		state[name] = fmt.Sprintf("%v %q", info.Mode(), content)
+		return nil
+	}))
+	return state
+}
