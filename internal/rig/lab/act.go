@@ -1,0 +1,124 @@
+//go:build e2e && linux
+
+package lab
+
+import (
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/comeback-action/comeback/internal/rig/hub"
+)
+
+// Act carries out a hub's runs with act, each job in a fresh container on a fresh clone.
+// Workflows use the project as comeback-action/comeback@v1. Any other action only logs "stand-in for NAME".
+type Act struct {
+	Hub     *hub.Hub
+	Secrets map[string]string
+	Env     map[string]string // for every step, as a workflow's env is
+}
+
+// Result is what happened in one attempt of a run.
+type Result struct {
+	hub.Run          // as it ended
+	Log       string // what the steps printed, and what act said of them
+	Workspace string // of the last job
+}
+
+// Start starts a run and carries it out.
+func (a Act) Start(t testing.TB, trigger hub.Trigger) Result {
+	t.Helper()
+	run, err := a.Hub.StartRun(trigger)
+	check(t, err)
+	return a.Run(t, run.ID)
+}
+
+// Run carries out the queued jobs of a run, one after the other, and tells the hub how each ended.
+func (a Act) Run(t testing.TB, id int64) (result Result) {
+	t.Helper()
+	for _, job := range a.Hub.Run(id).Jobs {
+		if job.Status != hub.Queued {
+			continue
+		}
+		if len(job.Needs) > 0 {
+			t.Fatalf("job %s needs %v, and act cannot run it without running those again", job.Name, job.Needs)
+		}
+		runner, err := a.Hub.StartJob(id, job.Name)
+		check(t, err)
+		out, err := a.command(t, runner).CombinedOutput()
+		log, ran := readLog(string(out))
+		t.Logf("%s, attempt %d of run %d of %s:\n%s", job.Name, runner.Run.Attempt, runner.Run.Number, runner.Run.Workflow, log)
+		conclusion := hub.Success
+		switch {
+		case err != nil && !ran:
+			t.Fatalf("act ran no job: %v", err)
+		case err != nil:
+			conclusion = hub.Failure
+		case !ran:
+			conclusion = hub.Skipped
+		}
+		check(t, runner.Finish(conclusion))
+		result.Log, result.Workspace = result.Log+log, runner.Workspace
+	}
+	result.Run = a.Hub.Run(id)
+	return result
+}
+
+func (a Act) command(t testing.TB, runner *hub.Runner) *exec.Cmd {
+	t.Helper()
+	run := runner.Run
+	text, err := os.ReadFile(filepath.Join(runner.Workspace, ".github/workflows", run.Workflow))
+	check(t, err)
+	workflow := filepath.Join(t.TempDir(), run.Workflow)
+	writeFile(t, workflow, []byte(forAct(string(text), runner.Job.ID)), 0o644)
+	source, actions := copyProject(t, runner.Job.ID)
+	handOver(t, runner)
+
+	args := append(stubActions(t, string(text)+actions),
+		run.Event, "--workflows", workflow, "--job", runner.Job.Key, "--eventpath", runner.EventPath,
+		"--actor", run.Actor, "--defaultbranch", hub.DefaultBranch, "--local-repository", project+release+"="+source,
+		"--platform", "ubuntu-latest="+runnerImage, "--platform", "ubuntu-slim="+runnerImage,
+		"--container-options", claudeMount(), "--container-daemon-socket", "-", "--network", "host",
+		"--bind", "--rm", "--json", "--pull=false", "--action-offline-mode", "--no-cache-server",
+		"--secret", "GITHUB_TOKEN="+runner.Token)
+	for name, value := range a.Secrets {
+		args = append(args, "--secret", name+"="+value)
+	}
+	for name, value := range runner.Job.Matrix {
+		args = append(args, "--matrix", name+":"+value)
+	}
+	for name, value := range a.env(runner) {
+		args = append(args, "--env", name+"="+value)
+	}
+	cmd := exec.CommandContext(t.Context(), "act", args...)
+	cmd.Dir, cmd.Env = runner.Workspace, append(engineEnv(t.TempDir()), "ACT_DISABLE_VERSION_CHECK=1")
+	return cmd
+}
+
+// env tells act which run this is. The paths, and the job's own name, are act's to set.
+func (a Act) env(runner *hub.Runner) map[string]string {
+	env := runner.Env()
+	maps.DeleteFunc(env, func(name, value string) bool { return strings.HasPrefix(value, runner.Dir) || name == "GITHUB_JOB" })
+	env["SHA_REF"] = runner.Run.SHA
+	maps.Copy(env, a.Env)
+	return env
+}
+
+// readLog turns act's JSON lines into text, and reports whether any job came to a result.
+func readLog(out string) (text string, ran bool) {
+	var log strings.Builder
+	for line := range strings.Lines(out) {
+		if gjson.Valid(line) {
+			result := gjson.Get(line, "jobResult").Str
+			ran = ran || result == string(hub.Success) || result == string(hub.Failure)
+			line = gjson.Get(line, "msg").Str
+		}
+		log.WriteString(strings.TrimRight(line, "\r\n") + "\n")
+	}
+	return log.String(), ran
+}

@@ -1,0 +1,82 @@
+//go:build e2e && linux
+
+package lab
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/comeback-action/comeback/internal/rig"
+)
+
+// The name by which workflows use the project, and which act resolves to a copy of it.
+const (
+	project = "comeback-action/comeback"
+	release = "@v1"
+)
+
+var (
+	noDeployment = regexp.MustCompile(`(?m)^ *deployment: false.*\n|, *deployment: false`)
+	ownAction    = regexp.MustCompile(`uses: \$(/\S+)`)
+	anyAction    = regexp.MustCompile(`uses: ([\w-]+/[\w.-]+)(/[^@\s]+)?(@\S+)`)
+)
+
+// forAct replaces the syntax that GitHub takes and act does not.
+func forAct(text string, jobID int64) string {
+	text = noDeployment.ReplaceAllString(text, "")
+	text = ownAction.ReplaceAllString(text, "uses: "+project+"$1"+release)
+	return strings.ReplaceAll(text, "${{ job.check_run_id }}", "${{ '"+strconv.FormatInt(jobID, 10)+"' }}")
+}
+
+// copyProject copies the work tree with its YAML rewritten, and returns the copy and its actions' text.
+func copyProject(t testing.TB, jobID int64) (dir, actions string) {
+	t.Helper()
+	dir = t.TempDir()
+	files, err := rig.Output(exec.CommandContext(t.Context(), "git", "-c", "safe.directory="+stock.source, "-C", stock.source,
+		"ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+	check(t, err)
+	for name := range strings.SplitSeq(strings.TrimSuffix(files, "\x00"), "\x00") {
+		info, err := os.Stat(filepath.Join(stock.source, name))
+		if errors.Is(err, fs.ErrNotExist) || strings.Contains(name, "testdata/") {
+			continue
+		}
+		check(t, err)
+		content, err := os.ReadFile(filepath.Join(stock.source, name))
+		check(t, err)
+		if filepath.Base(name) == "action.yml" || filepath.Dir(name) == ".github/workflows" {
+			content = []byte(forAct(string(content), jobID))
+			actions += string(content)
+		}
+		writeFile(t, filepath.Join(dir, name), content, info.Mode())
+	}
+	return dir, actions
+}
+
+// stubActions returns act's flags that replace every third party's action in text with a line in the log.
+func stubActions(t testing.TB, text string) []string {
+	t.Helper()
+	stubs := t.TempDir()
+	var flags []string
+	for _, use := range anyAction.FindAllStringSubmatch(text, -1) {
+		repo, path, ref := use[1], use[2], use[3]
+		if repo != project {
+			stub := "name: stub\ndescription: stub\nruns: {using: composite, steps: [{shell: bash, run: echo stand-in for " + repo + path + "}]}\n"
+			writeFile(t, filepath.Join(stubs, repo, path, "action.yml"), []byte(stub), 0o644)
+			flags = append(flags, "--local-repository="+repo+ref+"="+filepath.Join(stubs, repo))
+		}
+	}
+	return flags
+}
+
+func writeFile(t testing.TB, path string, content []byte, mode fs.FileMode) {
+	t.Helper()
+	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	check(t, os.WriteFile(path, content, mode))
+}
