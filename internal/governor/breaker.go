@@ -9,7 +9,7 @@ import (
 
 const (
 	firstBackOff   = 500 * time.Millisecond
-	longestBackOff = 16 * time.Second
+	longestBackOff = 8 * time.Second
 )
 
 // breaker holds everyone after a refusal, and then lets one probe through.

@@ -37,6 +37,7 @@ type exchange struct {
 	patience time.Duration
 	watchdog *time.Timer // cancels ctx when the upstream stays silent
 
+	abort  context.CancelFunc // ends the last sending alone
 	flight *flight
 	mark   uint64 // of the refusals, when it was last sent
 	meter  *meter
@@ -87,7 +88,7 @@ func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 
 		resp, err := x.send(req)
 		if err != nil {
-			return nil, err
+			return x.unreachable(err), nil
 		}
 		if resp.StatusCode < http.StatusBadRequest {
 			return x.accept(resp), nil
@@ -103,8 +104,10 @@ func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (x *exchange) send(req *http.Request) (*http.Response, error) {
+	var ctx context.Context
+	ctx, x.abort = context.WithCancel(req.Context())
+	req = req.WithContext(ctx)
 	if x.paced && x.size > 0 {
-		req = req.WithContext(req.Context())
 		req.GetBody, req.ContentLength, req.TransferEncoding = x.body.open, int64(x.size), nil
 		req.Body, _ = x.body.open()
 	}

@@ -13,9 +13,9 @@ import (
 func (p *pacer) answered(f *flight, status int, h http.Header) {
 	p.update(func(now time.Time) {
 		g := f.gate
-		f.answered, f.free = true, !successful(status)
+		f.answered, f.free, f.readings = true, !successful(status), readLimits(h)
 		p.settle(g, now)
-		g.read(f, h, now)
+		g.read(f, now)
 		if !f.free {
 			g.answered++
 			g.breaker.succeeded(f)
@@ -48,15 +48,19 @@ func (p *pacer) counted(f *flight, u usage, last bool) {
 	p.update(func(now time.Time) {
 		g := f.gate
 		f.input = float64(u.input + u.cacheWrite)
-		if !f.knowsInput {
-			g.forecast.learnInput(f.request, f.input)
-		}
+		first := !f.knowsInput
 		f.knowsInput = true
 		if last {
 			f.output, f.knowsOutput = float64(u.output), true
 			g.forecast.output.add(f.output)
 		}
+		if first {
+			g.forecast.learnInput(f.request, f.input)
+		}
 		p.settle(g, now)
+		if first {
+			g.read(f, now) // the headers had this input in them, so it must not count twice
+		}
 	})
 }
 

@@ -8,6 +8,7 @@ const usualTokensPerByte = 0.25
 type forecast struct {
 	tokensPerByte average // of requests that use no cache
 	cachedInput   average // of those that do: their size says nothing, since cache reads are free
+	cacheFilled   bool
 	output        average
 }
 
@@ -22,15 +23,14 @@ func (f *forecast) input(r request) float64 {
 }
 
 func (f *forecast) learnInput(r request, tokens float64) {
-	if !r.usesCache {
+	switch {
+	case !r.usesCache:
 		f.tokensPerByte.add(tokens / float64(max(r.size, 1)))
-		return
+	case f.cacheFilled:
+		f.cachedInput.add(tokens)
+	default:
+		f.cacheFilled = true // the first request pays for the whole prefix, unlike those that follow
 	}
-	// The first request fills the cache, so it overstates the ones that follow.
-	if f.cachedInput.samples == 0 {
-		f.cachedInput.add(0)
-	}
-	f.cachedInput.add(tokens)
 }
 
 // average is a mean that leans toward its last few samples.

@@ -1,7 +1,6 @@
 package governor
 
 import (
-	"net/http"
 	"slices"
 	"time"
 )
@@ -39,13 +38,14 @@ type flight struct {
 	sentAt   time.Time
 	answered bool
 	over     bool
+	readings [limitCount]reading
 
 	input, output           float64 // as reported
 	knowsInput, knowsOutput bool
 	free                    bool // refused, so it cost nothing
 
 	charged cost
-	earlier cost // charged for the flights that were out when this one left, and for itself
+	earlier cost // charged for the flights that were out when this one left
 	later   cost // charged for those that left since
 }
 
@@ -87,7 +87,7 @@ func (g *gate) admit(r request, now time.Time) *flight {
 	if g.sent++; g.sent == 1 {
 		g.firstSent = now
 	}
-	f := &flight{request: r, gate: g, number: g.sent, sentAt: now, earlier: g.price(&flight{request: r})}
+	f := &flight{request: r, gate: g, number: g.sent, sentAt: now}
 	for _, other := range g.flights {
 		f.earlier = f.earlier.plus(other.charged)
 	}
@@ -128,15 +128,18 @@ func (g *gate) settle(now time.Time) (change cost) {
 }
 
 // read learns from the headers of f's reply, unless a newer flight's have come already.
-func (g *gate) read(f *flight, h http.Header, now time.Time) {
-	for l, r := range readLimits(h) {
+func (g *gate) read(f *flight, now time.Time) {
+	// The server counts a request and its input on arrival, but output only as it is made.
+	output := f.charged[outputTokens]
+	uncounted := f.earlier.plus(cost{outputTokens: output, allTokens: output})
+	for l, r := range f.readings {
 		if r.size == 0 {
 			continue
 		}
 		g.fullest[l] = max(g.fullest[l], 1-r.remaining/r.size)
 		if f.number >= g.lastRead {
 			g.lastRead = f.number
-			g.buckets[l].correct(r, now.Sub(f.sentAt), f.earlier[l], f.later[l], now)
+			g.buckets[l].correct(r, now.Sub(f.sentAt), uncounted[l], f.later[l], now)
 		}
 	}
 }

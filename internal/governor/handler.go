@@ -29,10 +29,6 @@ func (g *Governor) handle(w http.ResponseWriter, r *http.Request) {
 		FlushInterval: -1,
 		BufferPool:    &copyBuffers,
 		ErrorLog:      quiet(),
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			message := fmt.Sprintf("Connection error: comeback's governor got no answer from %s: %v", g.config.Upstream.Host, err)
-			writeError(w, http.StatusBadGateway, "api_error", string(g.keys.redact([]byte(message))))
-		},
 	}
 	proxy.ServeHTTP(w, r.WithContext(x.ctx))
 }
@@ -57,9 +53,7 @@ func errorBody(kind, message string) []byte {
 
 func writeError(w http.ResponseWriter, status int, kind, message string) {
 	w.Header().Set("Content-Type", "application/json")
-	if status < http.StatusInternalServerError {
-		w.Header().Set(shouldRetry, "false")
-	}
+	w.Header().Set(shouldRetry, "false")
 	w.WriteHeader(status)
 	_, _ = w.Write(errorBody(kind, message)) // a client that has left needs no answer
 }

@@ -2,6 +2,9 @@ package governor
 
 import (
 	"bytes"
+	"context"
+	"errors"
+	"fmt"
 	"io"
 	"math"
 	"net/http"
@@ -33,13 +36,13 @@ func (x *exchange) readRefusal(resp *http.Response) *outcome.Refusal {
 	if resp.StatusCode == http.StatusTooManyRequests {
 		x.tally.add(func(s *Stats) { s.Refused++ })
 	}
+	stalled := time.AfterFunc(refusalPatience, x.abort)
+	defer stalled.Stop()
 	return x.refusalOf(resp)
 }
 
 func (g *Governor) refusalOf(resp *http.Response) *outcome.Refusal {
 	at := g.config.Clock.Now()
-	stalled := time.AfterFunc(refusalPatience, func() { _ = resp.Body.Close() })
-	defer stalled.Stop()
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, largestRefusal))
 	return &outcome.Refusal{Status: resp.StatusCode, Header: resp.Header, Body: g.keys.redact(body), At: at}
@@ -81,15 +84,32 @@ func (x *exchange) repeat(r *outcome.Refusal, left time.Duration) *http.Response
 // refusal, if it had one. The client's retry goes to the front of the queue.
 func (x *exchange) turnAway(last *outcome.Refusal) *http.Response {
 	if last == nil {
-		last = &outcome.Refusal{
-			Status: http.StatusTooManyRequests,
-			Header: http.Header{"Content-Type": {"application/json"}},
-			Body:   errorBody("rate_limit_error", "comeback's governor has more requests waiting than the rate limit lets through in time; retry, or send fewer at once"),
-			At:     x.config.Clock.Now(),
-		}
+		last = x.ownRefusal(http.StatusTooManyRequests, "rate_limit_error",
+			"comeback's governor has more requests waiting than the rate limit lets through in time; retry, or send fewer at once")
 		x.note(last, false)
 	}
 	return reply(last, false)
+}
+
+// unreachable answers a request that got no reply. It is not sent again here, since the upstream
+// may have begun work on it. Clients retry a 408 as they would a lost connection; a 502 would pass
+// for the upstream's own fault, and turn the CLI to its fallback model.
+func (x *exchange) unreachable(err error) *http.Response {
+	r := x.ownRefusal(http.StatusRequestTimeout, "connection_error",
+		fmt.Sprintf("Connection error: comeback's governor got no answer from %s: %v", x.config.Upstream.Host, err))
+	if hungUp := errors.Is(context.Cause(x.ctx), context.Canceled); !hungUp {
+		x.note(r, false)
+	}
+	return reply(r, false)
+}
+
+func (x *exchange) ownRefusal(status int, kind, message string) *outcome.Refusal {
+	return &outcome.Refusal{
+		Status: status,
+		Header: http.Header{"Content-Type": {"application/json"}},
+		Body:   x.keys.redact(errorBody(kind, message)),
+		At:     x.config.Clock.Now(),
+	}
 }
 
 // reply turns a refusal back into a response. The body stays as it was: the CLI reads its wording.

@@ -14,6 +14,8 @@ const (
 	paceRecovery = 4 * time.Second
 	// paceCalm is how long the rate takes from there to pass the measured one.
 	paceCalm = 45 * time.Second
+	// paceHoliday is how long pacing stops once it has proved to be of no use.
+	paceHoliday = 5 * time.Minute
 	// slowestPace, in requests a second, lies under any limit that is worth pacing.
 	slowestPace = 2.0 / 60
 )
@@ -24,7 +26,9 @@ const (
 type pace struct {
 	limiter  *rate.Limiter
 	ceiling  float64 // requests a second
+	proven   float64 // the highest ceiling that was measured between two refusals
 	cutAt    time.Time
+	offUntil time.Time
 	accepted []time.Time // in the last minute, since the last measurement
 	since    time.Time   // of the last measurement, or of the first request
 }
@@ -35,7 +39,7 @@ func (p *pace) sent(now time.Time) {
 		p.since = now
 	}
 	for len(p.accepted) > paceEvidence && now.Sub(p.accepted[0]) > time.Minute {
-		p.since, p.accepted = p.accepted[0], p.accepted[1:]
+		p.accepted = p.accepted[1:]
 	}
 	p.accepted = append(p.accepted, now)
 	if p.limiter != nil {
@@ -46,20 +50,36 @@ func (p *pace) sent(now time.Time) {
 
 func (p *pace) refused() { p.accepted = p.accepted[:max(len(p.accepted)-1, 0)] }
 
-// cut slows down. The upstream had no room at the last cut and has none now, so what it accepted
-// in between is its rate.
+// cut slows down after a refusal.
 func (p *pace) cut(now time.Time) {
 	switch {
+	case now.Before(p.offUntil):
+		return
 	case len(p.accepted) >= paceEvidence:
-		p.ceiling = float64(len(p.accepted)) / max(now.Sub(p.since).Seconds(), 1)
-		p.accepted, p.since = nil, now
+		p.measure(now)
 	case p.limiter != nil:
 		p.ceiling *= 0.7
 	default:
 		return // a lone refusal says nothing about a rate, and the breaker deals with it
 	}
+	// A busy relay refuses some requests at any rate. Slowing down further would only starve the job.
+	if p.ceiling < p.proven/4 {
+		*p = pace{offUntil: now.Add(paceHoliday)}
+		return
+	}
 	p.ceiling, p.cutAt = max(p.ceiling, slowestPace), now
 	p.limiter = rate.NewLimiter(p.rate(now), 1)
+}
+
+// measure sets the ceiling to the rate of late. If the upstream had no room at the start of that
+// time, as it has none now, the rate owes nothing to a burst and is proven.
+func (p *pace) measure(now time.Time) {
+	span := min(now.Sub(p.since), max(now.Sub(p.accepted[0]), time.Minute))
+	p.ceiling = float64(len(p.accepted)) / max(span.Seconds(), 1)
+	if p.limiter != nil && span < time.Minute {
+		p.proven = max(p.proven, p.ceiling)
+	}
+	p.accepted, p.since = nil, now
 }
 
 func (p *pace) rate(now time.Time) rate.Limit {
