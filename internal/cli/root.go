@@ -90,6 +90,7 @@ func (a *App) rootCommand() *cobra.Command {
 	root.SetErr(a.Stderr)
 	root.AddCommand(
 		a.classifyCommand(),
+		a.doctorCommand(),
 	)
 	return root
 }

@@ -77,7 +77,7 @@ func Plan(existing []workflow.Entry, o Options) ([]File, error) {
 	parts := []struct{ name, template string }{
 		{inputs.WakerFile, "wake.yml"}, {inputs.TimerFile, "timer.yml"}, {DrillFile, "drill.yml"}, {JobFile, "job.yml"},
 	}
-	prompt := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(o.Prompt, "\ufeff"), "\r\n", "\n"))
+	prompt := strings.TrimSpace(plain(o.Prompt))
 	switch {
 	case o.Prompt == "":
 		parts = parts[:len(parts)-1]

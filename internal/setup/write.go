@@ -1,17 +1,17 @@
 package setup
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 )
 
-// Result is what Write did with a file.
+// Result is what was done with a file or a timer.
 type Result string
 
-// What can become of a file.
+// What can become of one.
 const (
 	Created   Result = "created"
 	Unchanged Result = "unchanged"
@@ -19,22 +19,39 @@ const (
 	Replaced  Result = "replaced"
 )
 
+func decide(exists, same, replace bool) Result {
+	switch {
+	case !exists:
+		return Created
+	case same:
+		return Unchanged
+	case replace:
+		return Replaced
+	default:
+		return Kept
+	}
+}
+
+func (r Result) writes() bool { return r == Created || r == Replaced }
+
 // Write puts the file in a repository. One that is there and differs is replaced only if asked.
 // No link leads it outside the repository.
 func (f File) Write(repository *os.Root, replace bool) (Result, error) {
-	result := Replaced
-	switch old, err := repository.ReadFile(f.Path); {
-	case errors.Is(err, fs.ErrNotExist):
-		result = Created
-	case err != nil:
+	old, err := repository.ReadFile(f.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
-	case bytes.Equal(bytes.ReplaceAll(bytes.TrimPrefix(old, []byte("\ufeff")), []byte("\r\n"), []byte("\n")), f.Content):
-		return Unchanged, nil
-	case !replace:
-		return Kept, nil
+	}
+	result := decide(err == nil, plain(string(old)) == string(f.Content), replace)
+	if !result.writes() {
+		return result, nil
 	}
 	if err := repository.MkdirAll(path.Dir(f.Path), 0o755); err != nil {
 		return "", err
 	}
 	return result, repository.WriteFile(f.Path, f.Content, 0o644)
+}
+
+// plain undoes what saving on Windows does to text.
+func plain(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }
