@@ -3,6 +3,7 @@ package outcome
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 )
@@ -28,47 +29,63 @@ func Classify(run Run, now time.Time) Outcome {
 // finalFault returns the error that ended the run, or nil if it succeeded.
 func (run Run) finalFault() *Fault {
 	t := run.Transcript
-	exitFailed := !run.ExitUnknown && run.ExitCode != 0
-	failed := exitFailed || run.ExitUnknown && t.LogFailed
-	unfinished := t.Stage == StageStarted || t.Stage == StagePartial && run.ExitUnknown
+	failed := run.ExitCode != 0
+	if run.ExitUnknown {
+		failed = t.LogFailed
+	}
+	unfinished := t.Stage == StageStarted || run.ExitUnknown && (t.Stage == StagePartial || t.Stage == StageText && t.CutOff)
 
 	var f Fault
 	switch {
 	case t.Error != nil:
-		f = *t.Error
-		// An SDK or an action may print an error that the result leaves out.
-		if _, known := lookUp(f.message()); !known || f.Text == "" {
-			if text, ok := lastError(t.Tail); ok {
-				f.Text = text
-			}
-		}
+		f = t.reportedFault()
 	case failed || unfinished:
-		text, known := lastError(t.Tail)
-		if !known && t.Rejection != nil {
-			text, f.Status = "", 429
-		}
-		if !known && t.Stage == StageFinished && opensAsError(t.Result) {
-			text = clip(t.Result, maxMessage)
-		} else if !known && t.Rejection == nil {
-			return &Fault{Text: cmp.Or(text, run.silence(unfinished)), Codes: []string{unrecognised}}
-		}
-		f.Text = text
+		f = t.printedFault()
+		f.Text = cmp.Or(f.Text, run.silence(unfinished))
 	case run.ExitUnknown && t.Empty:
 		f.Text = "There was no output."
 	case run.ExitUnknown && t.Stage == StageText:
-		text, ok := bareError(t.Tail)
-		if !ok {
+		if f.Text = bareError(t.Tail); f.Text == "" {
 			return nil
 		}
-		f.Text = text
 	default:
 		return nil
 	}
-	// The event knows of a second window, but may be about an earlier request.
+	// The event may know of a second window that the error does not name.
 	if f.Quota == nil || t.Rejection != nil && t.Rejection.ResetAt.After(f.Quota.ResetAt) {
 		f.Quota = t.Rejection
 	}
 	return &f
+}
+
+// reportedFault returns the error that the events gave. Where they leave out its message,
+// an SDK or an action may have printed it.
+func (t Transcript) reportedFault() Fault {
+	f := *t.Error
+	_, known := lookUp(f.message())
+	if known && f.Text != "" {
+		return f
+	}
+	if text, ok := lastError(t.Tail); ok && (f.Status == 0 || f.Text == "") {
+		f.Text = text
+	} else if !known && f.Text == "" && f.Status == 0 && t.Rejection != nil {
+		f.Status = http.StatusTooManyRequests
+	}
+	return f
+}
+
+// printedFault returns the error of a run that failed although no event says so.
+func (t Transcript) printedFault() Fault {
+	text, known := lastError(t.Tail)
+	switch {
+	case known:
+		return Fault{Text: text}
+	case t.Rejection != nil: // the output was cut off after the refusal
+		return Fault{Text: "A subscription's limit refused the last request.", Status: http.StatusTooManyRequests}
+	case t.Stage == StageFinished && opensAsError(t.Result): // early releases call it a success
+		return Fault{Text: clip(t.Result, maxMessage)}
+	}
+	return Fault{Text: text, Codes: []string{unrecognised}}
 }
 
 // unrecognised is the code of a fault whose text is only evidence, and is not to be looked up.
@@ -98,7 +115,7 @@ func (f *Fault) outcome(now time.Time) Outcome {
 		now = now.In(time.FixedZone("", 8*60*60))
 	}
 	o.ResetAt = statedReset(text, now, v.limit)
-	o.Subscription = (o.Limit == LimitSpendCap || o.Limit == LimitCredit) && w.has(planWording)
+	o.Subscription = (o.Limit == LimitSpendCap || o.Limit == LimitCredit) && o.Source == SourceAnthropic && w.has(planWording)
 	if o.Subscription && !o.ResetAt.IsZero() && o.ResetAt.Sub(now) <= sessionLength {
 		o.Limit = someWindow // credits are spent, but it is the plan's window that reopens so soon
 	}
@@ -120,10 +137,7 @@ func (f *Fault) outcome(now time.Time) Outcome {
 
 // summary stands for the text of a fault that has none.
 func (f *Fault) summary() string {
-	switch {
-	case f.Quota != nil:
-		return strings.TrimSpace("rejected: " + f.Quota.Claim)
-	case f.Status != 0:
+	if f.Status != 0 {
 		return fmt.Sprintf("HTTP %d", f.Status)
 	}
 	return "The result is an error without a message (" + strings.Join(f.Codes, ", ") + ")."

@@ -36,7 +36,7 @@ func (d *digest) event(raw []byte, whole bool) bool {
 		// The stump of an event may hold a tool's output, which must not pass for an error.
 		return !whole && d.Stage != StageText && r.kind != "error" && (r.kind != "" || r.sessionID != "" || r.message.IsObject())
 	}
-	d.Empty = false
+	d.Empty, d.CutOff = false, false
 	if d.Stage == StageText {
 		d.Stage = StagePartial
 	}
@@ -71,7 +71,7 @@ func (d *digest) system(r *record) {
 	switch r.subtype {
 	case "init":
 		d.Stage, d.Model = StageStarted, name(r.all.Get("model"))
-		for _, server := range r.all.Get("mcp_servers").Array() {
+		for _, server := range r.all.Get("mcp_servers").ForEach {
 			if status := server.Get("status").Str; status == "failed" || status == "needs-auth" {
 				d.FailedMCPServers = addName(d.FailedMCPServers, server.Get("name"))
 			}
@@ -138,7 +138,7 @@ func (d *digest) savedTurn(message gjson.Result) {
 func (d *digest) result(r *record, whole bool) {
 	d.Stage = StageFinished
 	d.CostUSD = within(r.first("total_cost_usd", "cost_usd").Float(), math.MaxFloat32)
-	for _, denial := range r.all.Get("permission_denials").Array() {
+	for _, denial := range r.all.Get("permission_denials").ForEach {
 		d.DeniedTools = addName(d.DeniedTools, denial.Get("tool_name"))
 	}
 	d.Result, d.StructuredOutput, d.Truncated = "", nil, false
@@ -154,11 +154,11 @@ func (d *digest) result(r *record, whole bool) {
 	}
 
 	texts := []string{answer.Str}
-	for _, e := range r.all.Get("errors").Array() {
+	for _, e := range r.all.Get("errors").ForEach {
 		texts = append(texts, e.Str)
 	}
 	f := r.fault(strings.TrimSpace(strings.Join(texts, "\n")))
-	if told := d.Error; told != nil && (f.Text == "" || strings.HasPrefix(told.Text, f.Text) || echoed) {
+	if told := d.Error; told != nil && (echoed || strings.HasPrefix(told.Text, strings.TrimSuffix(f.Text, ellipsis))) {
 		f.absorb(told)
 	}
 	d.Error = f
@@ -199,7 +199,9 @@ func (d *digest) keepAnswer(answer, structured gjson.Result, whole bool) {
 
 // text takes a line that is no event, or a piece of a very long one.
 func (d *digest) text(line string, ended bool) {
-	d.Empty = d.Empty && strings.TrimSpace(line) == ""
+	if strings.TrimSpace(line) != "" {
+		d.Empty, d.CutOff = false, false
+	}
 	d.prose.add(line, ended)
 	if d.onEvent != nil {
 		d.onEvent(Event{Kind: EventLine, Text: clip(line, maxLine)})

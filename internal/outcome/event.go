@@ -49,7 +49,7 @@ func (d *digest) emitBlocks(r *record) {
 	if d.onEvent == nil {
 		return
 	}
-	for _, block := range r.message.Get("content").Array() {
+	for _, block := range r.message.Get("content").ForEach {
 		e := Event{Subagent: r.subagent}
 		switch kind := block.Get("type").Str; {
 		case kind == "text" && r.kind == "assistant":
@@ -72,7 +72,7 @@ func contentText(content gjson.Result) string {
 		return content.Str
 	}
 	var texts []string
-	for _, block := range content.Array() {
+	for _, block := range content.ForEach {
 		if text := block.Get("text").Str; text != "" {
 			texts = append(texts, text)
 		}

@@ -43,6 +43,9 @@ func namedFamily(text string) string {
 		if !strings.EqualFold(field, "limit") && !strings.EqualFold(field, "requires") {
 			continue
 		}
+		if i+2 < len(fields) && isOneOf(fields[i+1], "for", "on") && wordsOf(fields[i+2]).has(knownFamilies) && !wordsOf(text).has("rate limit") {
+			return ModelFamily(fields[i+2])
+		}
 		at := i - 1
 		for at >= 0 && (unicode.IsDigit(rune(fields[at][0])) || isOneOf(fields[at], "weekly", "usage", "model", "only")) {
 			at--

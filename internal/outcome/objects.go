@@ -45,11 +45,17 @@ func (s *objectScanner) claims(line []byte) bool {
 		s.abandon()
 	}
 	rest := bytes.TrimLeft(body, glue)
-	if len(rest) == 0 && len(body) > 0 || len(rest) > 0 && rest[0] == '{' {
+	if len(rest) == 0 && len(body) > 0 || opensObject(rest) {
 		return true
 	}
 	s.flush()
 	return false
+}
+
+func opensObject(p []byte) bool {
+	p, ok := bytes.CutPrefix(p, []byte{'{'})
+	p = bytes.TrimLeft(p, " \t")
+	return ok && (len(p) == 0 || p[0] == '"')
 }
 
 // scan takes a piece of a line.
@@ -116,7 +122,7 @@ func (s *objectScanner) scanString(p []byte) []byte {
 	if end == len(p) {
 		return nil
 	}
-	s.closeString()
+	s.closeString("")
 	return p[end+1:]
 }
 
@@ -147,12 +153,12 @@ func endsInEscape(p []byte) bool {
 	return n%2 == 1
 }
 
-func (s *objectScanner) closeString() {
+func (s *objectScanner) closeString(mark string) {
 	if !s.dropped {
 		if endsInEscape(s.buf) { // it was cut in the middle of an escape
 			s.buf = append(s.buf, '\\')
 		}
-		s.buf = append(s.buf, '"')
+		s.buf = append(append(s.buf, mark...), '"')
 	}
 	s.inString, s.escaped, s.clipped = false, false, false
 }
@@ -195,12 +201,14 @@ func (s *objectScanner) abandon() {
 	if s.depth > 0 {
 		size := len(s.buf)
 		if s.inString {
-			s.closeString()
+			s.closeString(ellipsis)
 		}
 		if s.digest.event(s.buf[s.object:], false) {
 			size = 0
 		}
 		s.buf, s.depth, s.dropped = s.buf[:size], 0, false
+		s.flush()
+		s.digest.CutOff = true
 	}
 	s.flush()
 }

@@ -94,6 +94,7 @@ type Transcript struct {
 	Error     *Fault   // the main agent's last error, unless it went on afterwards
 	Rejection *Quota   // a subscription's refusal, unless the main agent went on afterwards
 	Tail      []string // the last lines that were no events
+	CutOff    bool     // the output ends in the middle of a JSON object
 	LogFailed bool     // an Actions log marks a step as failed
 }
 

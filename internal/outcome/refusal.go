@@ -20,11 +20,11 @@ func (r Refusal) outcome(at time.Time) Outcome {
 }
 
 // reset weighs retry-after against the reset that o has from its message. For a window the
-// later counts, since a relay may put a few seconds on every 429.
+// later counts, since a relay may put a few seconds on every 429. No wait brings credit.
 func (r Refusal) reset(o Outcome, at time.Time) time.Time {
 	wait, ok := r.RetryAfter()
 	brief := o.Limit == LimitAPIRate || o.Limit == LimitOverloaded
-	if ok && o.Limited() && (brief || at.Add(wait).After(o.ResetAt)) {
+	if ok && o.Limited() && o.Limit != LimitCredit && (brief || at.Add(wait).After(o.ResetAt)) {
 		return at.Add(wait).UTC()
 	}
 	return o.ResetAt
@@ -105,7 +105,7 @@ func (r Refusal) sharpen(o Outcome, status int, now time.Time) Outcome {
 		return o
 	case !o.Limited():
 		// The CLI hides the body of a 401, in which a relay may say that the balance is empty.
-		if status == r.Status && o.Failure == FailureAuth {
+		if o.Failure == FailureAuth && (r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden) {
 			return wire
 		}
 		return o

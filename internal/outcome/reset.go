@@ -15,7 +15,7 @@ var (
 	resetCue = pattern(`(?:^|[^a-z-])(?:reset(?:s|ting)?(?:_?at| time)?|renew(?:s|ed)?|refresh(?:es|ed)?|regain access|again|available|until|wait|` +
 		`retry(?:[-_ ]?after|delay)?)(?: (?:at|on|in|after|for))?(?: about| approximately)?[\s:='"~\\]*|reached\||(?:将在|将于|请在|请于|请等待|重置时间|恢复时间)[\s:：]*`)
 	epochTime = pattern(`^\d{10}(?:\d{3})?\b`)
-	spanPart  = pattern(`^(?:,? and |,? )?(\d{1,7}(?:\.\d+)?|an? ) ?(days?|d|hours?|hrs?|h|milliseconds?|ms|minutes?|mins?|m|seconds?|secs?|s|天|个?小时|分钟?|秒)`)
+	spanPart  = pattern(`^(?:,? and |,? )?(\d{1,7}(?:\.\d+)?) ?(days?|d|hours?|hrs?|h|milliseconds?|ms|minutes?|mins?|m|seconds?|secs?|s|天|个?小时|分钟?|秒)`)
 	bareSpan  = pattern(`^\d{1,7}(?:$|['"\\,;)}]|\.(?:$| ))`)
 )
 
@@ -25,6 +25,9 @@ func statedReset(text string, now time.Time, kind LimitKind) time.Time {
 	var latest time.Time
 	for _, cue := range resetCue().FindAllStringIndex(lower, -1) {
 		rest := lower[cue[1]:]
+		if strings.HasSuffix(rest, ellipsis) && len(rest) < 64 && !strings.Contains(rest, ")") {
+			break // the time, or its zone, was cut off
+		}
 		var at time.Time
 		if digits := epochTime().FindString(rest); digits != "" {
 			n, _ := strconv.ParseInt(digits, 10, 64)
@@ -57,10 +60,7 @@ func parseSpan(text string, bareSeconds bool) (span time.Duration, ok bool) {
 		if m == nil || m[2][0] <= 'z' && startsWithLetter(text[len(m[0]):]) {
 			break
 		}
-		n, err := strconv.ParseFloat(m[1], 64)
-		if err != nil { // "a" or "an"
-			n = 1
-		}
+		n, _ := strconv.ParseFloat(m[1], 64)
 		if n*float64(unitOf(m[2])) > float64(longestWait) {
 			return 0, false
 		}

@@ -27,7 +27,7 @@ const (
 	money         phrases = "spend limit*|spending limit*|spend cap|spending cap|cost limit*|billing limit*|billing hard limit|" +
 		"budget limit*|费用限制|费用上限|消费限|消费上限|预算"
 	briefWindow phrases = "per min*|per second|per sec|by minute|per 60s|rpm|tpm|itpm|otpm|qps|concurren*|acceleration|" +
-		"分钟内|每分钟|每秒|请求数限制|请求次数|速率|频率|频繁|并发"
+		"分钟内|每分钟|每秒|分钟后重置|请求数限制|请求次数|速率|频率|频繁|并发"
 	resumeRefused phrases = "no conversation found|code:resume_target_not_found|code:worktree_resume_refused|" +
 		"code:session_held_by_background|allow account switch"
 )
@@ -40,7 +40,8 @@ var rules = []rule{
 	{verdict{failure: FailureOther}, needs{"code:aborted_streaming|code:aborted_tools|code:" + unrecognised}},
 
 	// Look-alikes: no wait for Claude's limits clears these.
-	{verdict{failure: FailureOther}, needs{"api rate limit exceeded for|api rate limit already exceeded|secondary rate limit|api github com|pull rate limit|npm err|npm error code"}},
+	{verdict{failure: FailureOther}, needs{"api rate limit exceeded for|api rate limit already exceeded|secondary rate limit|api github com|^gh|pull rate limit|docker io|npm err|npm error code|registry npmjs org"}},
+	{verdict{failure: FailureOther}, needs{"api rate limit exceeded", "http:403"}},
 	{verdict{failure: FailureOther}, needs{"disk quota|storage quota|no space left|enospc|edquot|heap limit|out of memory|output token maximum"}},
 	{verdict{failure: FailureContext}, needs{"1m context|long context", "required|requires|not available|not yet available|not enabled"}},
 	{verdict{limit: LimitAPIRate}, needs{"not your usage limit|temporarily limiting"}},
@@ -52,6 +53,10 @@ var rules = []rule{
 	{verdict{limit: LimitModel}, needs{"has:model", spent}},
 	{verdict{limit: LimitModel}, needs{"has:model", "requires usage credits|requires extra usage"}},
 	{verdict{limit: LimitModel}, needs{"code:model_requires_usage_credits|code:credits_only_model"}},
+	// And a window's message stays one when it goes on to offer credits or an admin.
+	{verdict{limit: LimitWeekly}, needs{"hit your weekly limit|^weekly limit reached"}},
+	{verdict{limit: LimitSession}, needs{"hit your session limit|hit your 5 hour limit|^session limit reached|^5 hour limit reached"}},
+	{verdict{limit: someWindow}, needs{"hit your limit resets|hit your usage limit resets|^limit reached resets"}},
 
 	// Money.
 	{verdict{limit: LimitSpendCap}, needs{"code:enforced_spend_limit_reached|enforced spend limit|code:org_spend_cap|code:individual_spend_cap"}},
@@ -68,6 +73,7 @@ var rules = []rule{
 	{verdict{limit: LimitWeekly}, needs{weeklyWindow, spent, "limit*|quota|cap|allowance|usage|上限|限额|限制|额度"}},
 	{verdict{limit: LimitSession}, needs{sessionWindow, spent}},
 	{verdict{limit: LimitSpendCap}, needs{"monthly limit|monthly usage|monthly quota|key limit exceeded|每月|本月|月度", spent}},
+	{verdict{limit: LimitCredit}, needs{"http:402|code:billing_error|billing error|payment required|plan and billing details"}},
 
 	// Cloud providers call a rate a quota.
 	{verdict{limit: LimitAPIRate}, needs{"resource exhausted|resource has been exhausted|aiplatform googleapis com|throttling exception|too many tokens|service quota exceeded"}},
@@ -77,25 +83,27 @@ var rules = []rule{
 	{verdict{limit: someWindow}, needs{"code:usage_limit_reached|code:five_hour_line_reached|^limit reached|exceeded limit resets"}},
 
 	{verdict{limit: LimitAPIRate}, needs{"http:429|code:rate_limit|负载已饱和|限流"}},
-	{verdict{limit: LimitOverloaded}, needs{"http:529|code:overloaded*|overloaded|at capacity|high load|high demand|no healthy upstream|no available accounts|no available claude|过载|负载过高|无可用账"}},
+	{verdict{limit: LimitOverloaded}, needs{"http:529|code:overloaded*|overloaded|at capacity|high load|high demand|no healthy upstream|too many connections|no available accounts|no available claude|过载|负载过高|无可用账"}},
 	{verdict{limit: LimitAPIRate}, needs{"rate limit error|ratelimiterror|rate limited|too many requests|throttled"}},
 	{verdict{limit: LimitAPIRate}, needs{"rate limit*|ratelimit*", spent}},
-	{verdict{limit: LimitCredit}, needs{"http:402|code:billing_error|billing error|payment required"}},
+	{verdict{limit: LimitAPIRate}, needs{"would exceed your|would exceed the", "organization*|account*|workspace*", "limit*|rate"}},
 
 	// After the limits, because a limit can be why compaction failed, and the CLI calls any 403 a failure to authenticate.
 	{verdict{failure: FailureContext}, needs{"code:prompt_too_long|code:blocking_limit|code:rapid_refill_breaker|http:413|request too large|autocompact*"}},
 	{verdict{failure: FailureContext}, needs{"prompt|input|conversation", "too long"}},
 	{verdict{failure: FailureContext}, needs{"context limit|context window|context length|上下文", spent + "|full|maximum"}},
 	{verdict{limit: someWindow}, needs{"youve hit your|youve reached your|you have hit your|you have reached your", "limit*|cap"}},
+	{verdict{limit: someWindow}, needs{"使用限制|用量|次数上限", spent}},
 
-	{verdict{failure: FailureOther}, needs{"code:model_not_found|issue with the selected model|is not available with"}},
+	{verdict{failure: FailureOther}, needs{"code:model_not_found|issue with the selected model|is not available with|no conversation found"}},
 	{verdict{failure: FailureNetwork}, needs{"host not allowed"}},
 	{verdict{failure: FailureAuth}, needs{"http:401|http:403|code:authentication_failed|code:no_credential|code:oauth_org_not_allowed|code:account_on_hold|code:verification_required|code:cloud_credential_error"}},
-	{verdict{failure: FailureAuth}, needs{"not logged in|run login|failed to authenticate|authentication error|authentication failed|could not resolve authentication|api key helper|scope requirement|无效的令牌"}},
+	{verdict{failure: FailureAuth}, needs{"not logged in|run login|failed to authenticate|authentication error|authentication failed|could not resolve authentication|reauthenticate|re authenticate|api key helper|scope requirement|无效的令牌"}},
 	{verdict{failure: FailureAuth}, needs{"api key|oauth|bearer token|auth token|access token|security token|credential*|login|sso", "invalid|expired|revoked|missing|disabled|could not load|unable to locate|is required"}},
 	{verdict{failure: FailureAuth}, needs{"organization|org|your account", "disabled|suspended|on hold|does not have access"}},
 	{verdict{failure: FailureOther}, needs{"http:5*"}},
-	{verdict{failure: FailureNetwork}, needs{"code:connection_*|unable to connect|cant reach|request timed out|api timeout error|apitimeout error|apiconnection*|fetch failed|socket hang up|idle timeout|no response from api|stalled|no internet"}},
+	{verdict{failure: FailureNetwork}, needs{"code:connection_*|unable to connect|couldnt connect|cant reach|no internet|apiconnection*|fetch failed|socket hang up"}},
+	{verdict{failure: FailureNetwork}, needs{"request timed out|apitimeout error|idle timeout|no response from|response stalled|stopped arriving|stream ended"}},
 	{verdict{failure: FailureNetwork}, needs{"connection|socket|network", "refused|reset|lost|dropped|closed|error|failed|timed out|unreachable"}},
 	{verdict{failure: FailureNetwork}, needs{"econn*|enotfound|etimedout|eai again|ehostunreach|enetunreach|ssl certificate|self signed certificate|certificate verif*|certificate has expired"}},
 }

@@ -16,10 +16,14 @@ const (
 	narration phrases = "^i|^ive|^im|^ill|^we|^weve|^here|^heres|^if|^when|^added|^fixed|^updated|^implemented|^done|^note|^summary|" +
 		"^pass*|^ok|^test*|now handles|now get*|now return*|now retr*|should"
 	// errorOpening is how the CLI's errors start.
-	errorOpening phrases = "^api error|^error|^execution error|^youve hit your|^youve reached your|^youre out of|^your org*|^your seat|^your usage|^your groups|" +
+	errorOpening phrases = "^api error|^execution error|^youve hit your|^youve reached your|^youre out of|^your org is out|^your seat type|" +
+		"^your usage allocation|^your groups usage|^your organization has disabled|^your account is on hold|^your api key helper|disabled organization|" +
+		"^claude max usage limit|^spend limit reached|^context limit reached|^error during compaction|^autocompact is|^login expired|" +
 		"^claude ai usage limit|^claude usage limit|^credit balance|^prompt is too long|^request too large|^request timed out|^invalid api key|" +
 		"^not logged in|^failed to authenticate|^please run login|^oauth token|^unable to connect|^no conversation found|^theres an issue with|" +
-		"limit reached resets|requires usage credits"
+		"limit reached resets|cap reached resets|requires usage credits"
+	// afterword is what the CLI prints on standard error after its error.
+	afterword phrases = "^claude code doesnt recognize|^claude code unrecognized model|^did you mean"
 )
 
 var (
@@ -59,19 +63,19 @@ func lastError(tail []string) (text string, known bool) {
 	return text, false
 }
 
-// bareError returns the error that an output ends on, when no exit code says that there is one.
-func bareError(tail []string) (string, bool) {
-	messages := messagesOf(tail)
-	for _, message := range slices.Backward(messages) {
-		if wordsOf(message).has("^claude code doesnt recognize|^claude code unrecognized model|^upgrade") {
-			continue // standard error, after the message
-		}
-		f := Fault{Text: message}
-		_, known := lookUp(f.message())
-		stated := errorLabel().MatchString(message) || f.status() != 0 && known && !isProse(message)
-		return message, stated || opensAsError(message) && !isProse(message) && (known || len(messages) == 1 && !wordsOf(message).has("^error|^your"))
+// bareError returns the error that an output ends on, or "". With no exit code to go by, it
+// must read as an error from its first word.
+func bareError(tail []string) string {
+	messages := slices.DeleteFunc(messagesOf(tail), func(message string) bool { return wordsOf(message).has(afterword) })
+	if len(messages) == 0 {
+		return ""
 	}
-	return "", false
+	f := Fault{Text: messages[len(messages)-1]}
+	_, known := lookUp(f.message())
+	if errorLabel().MatchString(f.Text) || !isProse(f.Text) && (opensAsError(f.Text) || known && f.status() != 0) {
+		return f.Text
+	}
+	return ""
 }
 
 func opensAsError(text string) bool { return wordsOf(clip(text, 256)).has(errorOpening) }

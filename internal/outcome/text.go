@@ -8,6 +8,9 @@ import (
 	"unicode/utf8"
 )
 
+// ellipsis marks text that was cut short.
+const ellipsis = "…"
+
 // pattern compiles on first use, so that the program starts at once.
 func pattern(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
@@ -54,13 +57,23 @@ func wordBoundary[T string | []byte](text T) int {
 // clip returns valid UTF-8 of about limit bytes at most, which shares no memory with text.
 func clip(text string, limit int) string {
 	if len(text) > limit {
-		text = text[:wordBoundary(text[:limit])] + "…"
+		text = text[:wordBoundary(text[:limit])] + ellipsis
 	}
 	return strings.Clone(strings.ToValidUTF8(text, "\uFFFD"))
 }
 
-// plain puts a message on one line, with one kind of space and of apostrophe.
+// plain puts a message on one line, with one kind of space, apostrophe and bracket.
 func plain(text string) string {
-	text = strings.ReplaceAll(string(undecorate([]byte(text))), "’", "'")
+	text = strings.Map(func(r rune) rune {
+		switch r {
+		case '’':
+			return '\''
+		case '（':
+			return '('
+		case '）':
+			return ')'
+		}
+		return r
+	}, string(undecorate([]byte(text))))
 	return strings.Join(strings.Fields(text), " ")
 }

@@ -51,7 +51,7 @@ func parseWallTime(text string, local *time.Location) (w wallTime, ok bool) {
 		if !w.setClock(m) {
 			return w, false
 		}
-	} else if w.day == 0 || m != nil || rest == "" && w.year == 0 {
+	} else if w.day == 0 || m != nil {
 		return w, false // no time, or one that was cut off
 	}
 	w.zone, ok = parseZone(text[size-len(rest):], local)

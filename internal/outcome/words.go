@@ -72,7 +72,8 @@ func (w words) hasAny(list phrases) bool {
 }
 
 var (
-	link = pattern(`https?://[^\s"')]+`)
+	link       = pattern(`https?://[^\s"')]+`)
+	headerName = pattern(`[\w-]*ratelimit-[\w-]+`)
 	// A number is a status only where a message puts one, and never in a stack trace.
 	statusCode = pattern(`(?:^\W{0,4}|(?:error|exception|http(?:/[\d.]+)?|status|code|rejected|<title>|returned|provider)["':=( ]{0,4})([45]\d\d)(?:$|[^\w.:]|[.:](?:$|\D))`)
 )
@@ -96,6 +97,9 @@ func (f *Fault) message() words {
 	if strings.Contains(text, "://") {
 		// A link to a page on limits is no limit, but its host tells who refused.
 		text = link().ReplaceAllStringFunc(text, func(url string) string { return strings.Split(url, "/")[2] })
+	}
+	if strings.Contains(text, "ratelimit-") {
+		text = headerName().ReplaceAllString(text, "") // an SDK lists them all, spent or not
 	}
 	w := wordsOf(strings.ReplaceAll(text, `\n`, " "))
 	if status := f.status(); status != 0 {

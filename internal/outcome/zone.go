@@ -7,26 +7,33 @@ import (
 )
 
 var (
-	// zonePart is a word in brackets, or else what can only be meant as a zone.
-	zonePart = pattern(`^ ?(?:\( ?([^\s()]*) ?(\)|$)|\(([A-Z][A-Za-z ]* [Tt]ime)\)|` +
-		`((?:UTC|GMT|utc|gmt)?[+-]\d\d?(?::?\d\d)?|[A-Z][a-z]+/[\w/+-]+|[A-Z]{1,5}|utc|gmt|z|Pacific|Eastern|Central|Mountain)\b)`)
+	// bareZone is what can only be meant as a zone, though it has no brackets.
+	bareZone = pattern(`^(?:(?:(?:UTC|GMT|utc|gmt) ?)?[+-]\d\d?(?::?\d\d)?|[A-Z][a-z]+/[\w/+-]+|[A-Z]{1,5}|utc|gmt|z|` +
+		`(?:[A-Z][a-z]+ ){1,3}[Tt]ime|Pacific|Eastern|Central|Mountain)\b`)
 	zoneOffset = pattern(`^(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?$`)
 )
 
 // parseZone reads the zone that text starts with. With none it returns local; with one that it
 // does not know it fails, because a guess can be a day out.
 func parseZone(text string, local *time.Location) (*time.Location, bool) {
-	m := zonePart().FindStringSubmatch(text)
-	if m == nil {
-		return local, true
-	}
-	if cutOff := strings.Contains(m[0], "(") && !strings.Contains(m[0], ")"); cutOff {
+	text, bracketed := strings.CutPrefix(strings.TrimSpace(text), "(")
+	inside, _, closed := strings.Cut(strings.TrimSpace(text), ")")
+	switch {
+	case bracketed && !closed: // the output was cut off
 		return nil, false
+	case bracketed && (!strings.Contains(inside, " ") || strings.Contains(inside, "/")):
+		return zoneNamed(inside)
 	}
-	return zoneNamed(m[1] + m[3] + m[4])
+	if startsWithLetter(lowerASCII(inside)) || strings.HasPrefix(inside, "+") || strings.HasPrefix(inside, "-") {
+		if name := bareZone().FindString(inside); name != "" {
+			return zoneNamed(name)
+		}
+	}
+	return local, true
 }
 
 func zoneNamed(name string) (*time.Location, bool) {
+	name = strings.ReplaceAll(name, " ", "") // a terminal may have wrapped it
 	upper := strings.ToUpper(name)
 	if hours, ok := abbreviation(upper); ok {
 		return time.FixedZone(upper, hours*60*60), true
@@ -39,7 +46,7 @@ func zoneNamed(name string) (*time.Location, bool) {
 		}
 		return time.FixedZone(upper, offset), hours <= 14 && minutes < 60
 	}
-	switch strings.TrimSuffix(upper, " TIME") {
+	switch strings.TrimSuffix(upper, "TIME") {
 	case "PT", "PACIFIC":
 		name = "America/Los_Angeles"
 	case "ET", "EASTERN":
@@ -70,7 +77,7 @@ func abbreviation(name string) (hours int, ok bool) {
 		return -4, true
 	case "CEST":
 		return 2, true
-	case "北京时间", "SGT", "HKT":
+	case "北京时间", "BEIJINGTIME", "SGT", "HKT":
 		return 8, true
 	case "JST", "KST":
 		return 9, true
