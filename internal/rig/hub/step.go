@@ -86,9 +86,10 @@ func defaultInputs(action string) (map[string]string, error) {
 func (r *Runner) context() map[string]string {
 	matrix, _ := json.MarshalIndent(r.Job.Matrix, "", "  ") // Strings always encode.
 	context := map[string]string{
-		"github.token":     r.Token,
-		"job.check_run_id": strconv.FormatInt(r.Job.ID, 10),
-		"toJSON(matrix)":   string(matrix),
+		"github.token":        r.Token,
+		"job.check_run_id":    strconv.FormatInt(r.Job.ID, 10),
+		"toJSON(matrix)":      string(matrix),
+		"toJSON(runner.temp)": strconv.Quote(r.Temp),
 	}
 	maps.Copy(context, prefixed("matrix.", r.Job.Matrix))
 	maps.Copy(context, prefixed("inputs.", r.Run.Inputs))
