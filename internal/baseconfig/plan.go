@@ -33,24 +33,18 @@ func (s *swap) plan(ctx context.Context, c Config, start tree.Path) (err error) 
 		theirs[committed[p].Blob], theirs[checkedOut[p].Blob] = true, true
 	}
 	s.placed = tree.Files{}
-	for p, base := range d.base {
+	// In order, so that a submodule is emptied before the base's files go into its folder.
+	for _, p := range tree.Sorted(d.base) {
+		_, emptied := s.placed[p]
 		current, err := s.site.Folder.Read(p)
 		switch {
 		case err != nil:
 		case d.head[p].IsSubmodule():
-			err = s.empty(p)
-			if base.HasContent() {
-				s.placed[p] = base
-			}
-		case current.HasContent() && theirs[current.Blob] || !current.HasContent() && !committed[p].HasContent():
-			s.placed[p] = base
+			err = s.empty(p, d.base[p])
+		case emptied || current.HasContent() && theirs[current.Blob] || !current.HasContent() && !committed[p].HasContent():
+			s.placed[p] = d.base[p]
 		default:
-			// An edit stays. If it sits on top of the pull request's changes, those still go.
-			var without tree.Entry
-			var clean bool
-			if without, clean, err = s.merge(ctx, checkedOut[p], current, base); clean && without != current {
-				s.placed[p] = without
-			}
+			err = s.keepEdit(ctx, p, checkedOut[p], current, d.base[p])
 		}
 		if err != nil {
 			return err
@@ -59,11 +53,23 @@ func (s *swap) plan(ctx context.Context, c Config, start tree.Path) (err error) 
 	return s.record()
 }
 
+// keepEdit leaves an earlier step's edit. If it sits on top of the pull request's changes, those still go.
+func (s *swap) keepEdit(ctx context.Context, p tree.Path, head, current, base tree.Entry) error {
+	without, clean, err := s.merge(ctx, head, current, base)
+	if clean && without != current {
+		s.placed[p] = without
+	}
+	return err
+}
+
 // empty takes out the files of a submodule that the pull request added or moved.
-func (s *swap) empty(submodule tree.Path) error {
+func (s *swap) empty(submodule tree.Path, base tree.Entry) error {
+	if base.HasContent() {
+		s.placed[submodule] = base
+	}
 	items, err := s.site.Folder.Walk(submodule, tree.Everything)
 	for _, item := range items {
-		if _, planned := s.placed[item.Path]; !planned && item.Kind != tree.Dir && item.Path.Safe() {
+		if item.Kind != tree.Dir && item.Path.Safe() {
 			s.placed[item.Path] = tree.Entry{}
 		}
 	}

@@ -43,7 +43,7 @@ func (b *Baseline) originals(ctx context.Context, paths []tree.Path, alive *list
 			files[p] = entry
 		case was.Kind == tree.Absent || was.Kind == tree.Dir:
 			files[p] = tree.Entry{Kind: was.Kind, Perm: was.Perm}
-		case was.inGit(p) && alive.repos[was.repo.Dir] != nil:
+		case was.inGit(p) && was.repo.Is(alive.repos[was.repo.Dir]):
 			if inGit[was.repo.Dir] == nil {
 				inGit[was.repo.Dir] = map[tree.Path]int64{}
 			}

@@ -34,6 +34,8 @@ func (b *Baseline) planFiles(ctx context.Context, m *manifest, r *restoration) e
 			}
 		default:
 			contested = true
+			ours.Perm = mergePerm(base, ours, theirs, ours)
+			result[p] = ours
 		}
 	}
 	if contested {
@@ -42,25 +44,31 @@ func (b *Baseline) planFiles(ctx context.Context, m *manifest, r *restoration) e
 			return err
 		}
 	}
-	r.files = tree.Files{}
+	r.files, err = b.pending(m, result)
+	return err
+}
+
+// pending returns what it takes to bring the workspace to result.
+func (b *Baseline) pending(m *manifest, result tree.Files) (tree.Files, error) {
+	files := tree.Files{}
 	for p, entry := range result {
 		current, err := b.site.Folder.Read(p)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if entry != current {
-			r.files[p] = entry
+			files[p] = entry
 		}
 		// Like git, take away the folders that only upstream's files were in.
 		if _, byJob := m.Files[p]; !byJob && entry.Kind == tree.Absent && current.HasContent() {
 			for parent := range p.Parents() {
 				if _, named := result[parent]; !named {
-					r.files[parent] = tree.Entry{}
+					files[parent] = tree.Entry{}
 				}
 			}
 		}
 	}
-	return nil
+	return files, nil
 }
 
 func (b *Baseline) sides(m *manifest, r *restoration) (sides, error) {

@@ -21,13 +21,13 @@ const (
 
 // manifest is the table of contents of a checkpoint. Changing what a field means takes a new format.
 type manifest struct {
-	Notes        blob.ID              `json:"notes"`
-	SessionID    string               `json:"session_id,omitempty"`
-	Conversation tree.Files           `json:"conversation,omitempty"`
-	Files        map[tree.Path]change `json:"files,omitempty"`
-	Repos        []*repo.Work         `json:"repositories,omitempty"`
-	RemovedRepos []tree.Path          `json:"removed_repositories,omitempty"`
-	Unapplied    tree.Files           `json:"unapplied,omitempty"`
+	Notes        blob.ID          `json:"notes"`
+	SessionID    string           `json:"session_id,omitempty"`
+	Conversation tree.Files       `json:"conversation,omitempty"`
+	Files        tree.Map[change] `json:"files,omitempty"`
+	Repos        []*repo.Work     `json:"repositories,omitempty"`
+	RemovedRepos []tree.Path      `json:"removed_repositories,omitempty"`
+	Unapplied    tree.Files       `json:"unapplied,omitempty"`
 }
 
 // change is what the job did to one path.

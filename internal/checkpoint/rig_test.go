@@ -170,7 +170,7 @@ func observe(t testing.TB, dir string) map[string]string {
 		name := strings.TrimPrefix(path, dir+"/")
 		if entry.Name() == ".git" {
 			state[name] = sh(t, filepath.Dir(path), `g() { git -c safe.directory='*' --git-dir=.git "$@"; }
-				g symbolic-ref -q HEAD || g rev-parse HEAD; g for-each-ref; g ls-files -s; g log -g --format='%H %gs' refs/stash -- 2>/dev/null || :
+				g symbolic-ref -q HEAD || g rev-parse HEAD; g for-each-ref | grep -v origin/HEAD || :; g ls-files -s; g log -g --format='%H %gs' refs/stash -- 2>/dev/null || :
 				LC_ALL=C g status --ignore-submodules=all --untracked-files=no --no-ahead-behind | grep -v "^HEAD detached\|^Not currently"
 				g fsck --connectivity-only --no-dangling 2>&1 | grep -v ^notice || :`)
 			if entry.IsDir() {

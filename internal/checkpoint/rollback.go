@@ -3,8 +3,10 @@ package checkpoint
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/comeback-action/comeback/internal/checkpoint/repo"
 	"github.com/comeback-action/comeback/internal/checkpoint/tree"
 )
 
@@ -33,14 +35,9 @@ func (b *Baseline) rollback(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		again := false
-		for dir, state := range now.repos {
-			if b.repos[dir] == nil && !now.nodes[dir].ignored {
-				again = true
-				if err := state.Remove(); err != nil {
-					return err
-				}
-			}
+		again, err := b.removeNewRepos(now)
+		if err != nil {
+			return err
 		}
 		for p := range wrong {
 			again = again || !undone[p] && p.Base() == ".gitignore"
@@ -57,6 +54,26 @@ func (b *Baseline) rollback(ctx context.Context) error {
 		}
 		return nil
 	}
+}
+
+func (b *Baseline) removeNewRepos(now *listing) (removed bool, err error) {
+	for dir := range now.dotGits {
+		if b.start.dotGits[dir] || now.nodes[dir].ignored {
+			continue
+		}
+		removed = true
+		state := now.repos[dir]
+		// A submodule that the job moved still has the git folder that it had at the start.
+		if state != nil && !slices.ContainsFunc(slices.Collect(maps.Values(b.repos)), func(s *repo.Snapshot) bool { return s.Is(state) }) {
+			err = state.Remove()
+		} else {
+			err = b.site.Folder.RemoveAll(dir.Join(".git"))
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return removed, nil
 }
 
 // differences returns the start's state of each path that has another now, and the paths for which it is not known.

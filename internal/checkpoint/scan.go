@@ -14,6 +14,7 @@ import (
 type listing struct {
 	nodes   map[tree.Path]node
 	repos   map[tree.Path]*repo.State
+	dotGits map[tree.Path]bool // folders with a .git, sound or not
 	ignored map[tree.Path]bool // paths that a rule names; all below them is ignored too
 }
 
@@ -33,7 +34,7 @@ type scope struct {
 }
 
 func (b *Baseline) scan(ctx context.Context) (*listing, error) {
-	l := &listing{nodes: map[tree.Path]node{}, repos: map[tree.Path]*repo.State{}, ignored: map[tree.Path]bool{}}
+	l := &listing{nodes: map[tree.Path]node{}, repos: map[tree.Path]*repo.State{}, dotGits: map[tree.Path]bool{}, ignored: map[tree.Path]bool{}}
 	start := b.start
 	if start == nil {
 		start = &listing{}
@@ -51,15 +52,8 @@ func (b *Baseline) scanFolder(ctx context.Context, l, start *listing, dir tree.P
 	}
 	_, concerned := l.nodes[dir]
 	if (concerned || dir == ".") && slices.ContainsFunc(items, func(item tree.Item) bool { return item.Path.Base() == ".git" }) {
-		r, err := b.site.Open(ctx, dir)
-		if err != nil {
+		if outer.repo, err = b.enterRepo(ctx, l, dir, outer.repo); err != nil {
 			return err
-		}
-		if r != nil {
-			if outer.repo, err = r.State(ctx); err != nil {
-				return err
-			}
-			l.repos[dir] = outer.repo
 		}
 	}
 	for _, item := range items {
@@ -88,6 +82,17 @@ func (b *Baseline) scanFolder(ctx context.Context, l, start *listing, dir tree.P
 		}
 	}
 	return nil
+}
+
+// enterRepo returns the repository that rules in dir, which has a .git.
+func (b *Baseline) enterRepo(ctx context.Context, l *listing, dir tree.Path, outer *repo.State) (*repo.State, error) {
+	l.dotGits[dir] = true
+	r, err := b.site.Open(ctx, dir)
+	if err != nil || r == nil {
+		return outer, err
+	}
+	l.repos[dir], err = r.State(ctx)
+	return l.repos[dir], err
 }
 
 func sortBySize(items []tree.Item) {

@@ -33,6 +33,9 @@ type Change struct {
 	Old, New Version
 }
 
+// HasBlob reports whether the path is a file or a link on either side.
+func (c Change) HasBlob() bool { return c.Old.IsBlob() || c.New.IsBlob() }
+
 // Diff runs git diff-tree, and returns the paths that differ.
 func Diff(ctx context.Context, g git.Repo, stdin io.Reader, args ...string) ([]Change, error) {
 	raw := []string{"diff-tree", "-r", "-z", "--no-renames", "--no-commit-id", "--ignore-submodules=none"}

@@ -11,9 +11,13 @@ import (
 
 	"github.com/comeback-action/comeback/internal/checkpoint/merge"
 	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+	"github.com/comeback-action/comeback/internal/git"
 )
 
-const packHeaderSize = 12
+const (
+	packHeaderSize = 12
+	reflogMessage  = "comeback: restore"
+)
 
 // Create makes the repository if there is none in the work's place. The folder must exist.
 // It returns what it made, or nil.
@@ -56,7 +60,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 	if err := p.addObjects(ctx, p.now.Repo); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{p.setRefs, p.setStashes, p.setSettings} {
+	for _, step := range []func(context.Context) error{p.setRefs, p.setHead, p.setStashes, p.setSettings} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -64,6 +68,10 @@ func (p *Plan) Apply(ctx context.Context) error {
 	if p.host != nil {
 		// The next checkpoint can build on these too, and need not carry them whole.
 		p.host.known.add(p.fetched...)
+		p.host.fixed.add(p.work.Fixed...)
+		if p.Moved && len(p.work.InProgress) > 0 {
+			p.host.fixed.add(p.head)
+		}
 	}
 	return p.now.updateIndex(ctx, p.now.git, p.index)
 }
@@ -120,24 +128,36 @@ func (p *Plan) addObjects(ctx context.Context, r *Repo) error {
 }
 
 func (p *Plan) setRefs(ctx context.Context) error {
-	// Apart, because one transaction cannot replace the branch "a" with "a/b".
-	var deletions, updates []string
+	var aliases, deletions, updates []string
 	for _, name := range tree.Sorted(p.refs) {
-		if id := p.refs[name]; id == "" {
-			deletions = append(deletions, "delete "+string(name))
-		} else {
+		if id := p.refs[name]; id != "" {
 			updates = append(updates, "update "+string(name)+" "+id)
+			continue
+		}
+		deletions = append(deletions, "delete "+string(name))
+		if alias := p.now.aliases[name]; alias != "" {
+			aliases = append(aliases, "delete "+string(alias))
 		}
 	}
-	g := p.now.git.With("GIT_COMMITTER_NAME=comeback", "GIT_COMMITTER_EMAIL=")
-	for _, commands := range [][]string{deletions, updates} {
+	// Apart, because one transaction cannot replace the branch "a" with "a/b".
+	for _, commands := range [][]string{aliases, deletions, updates} {
 		if len(commands) == 0 {
 			continue
 		}
-		if _, err := g.Feed(ctx, merge.Lines(commands), "update-ref", "-m", "comeback: restore", "--stdin"); err != nil {
+		if _, err := p.logged().Feed(ctx, merge.Lines(commands), "update-ref", "--no-deref", "-m", reflogMessage, "--stdin"); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// logged runs git commands that write to a reflog, where no identity may be set.
+func (p *Plan) logged() git.Repo {
+	return p.now.git.With("GIT_COMMITTER_NAME=comeback", "GIT_COMMITTER_EMAIL=")
+}
+
+func (p *Plan) setHead(ctx context.Context) error {
+	g := p.logged()
 	// A job that stayed on its branch goes on with whichever is checked out now.
 	branch := p.work.End.Ref
 	if branch == p.work.Start.Ref && p.work.Start != (Head{}) {
@@ -151,7 +171,7 @@ func (p *Plan) setRefs(ctx context.Context) error {
 	if p.head == "" || p.now.head == (Head{branch, p.head}) {
 		return nil
 	}
-	args := []string{"update-ref", "-m", "comeback: restore", "HEAD", p.head}
+	args := []string{"update-ref", "-m", reflogMessage, "HEAD", p.head}
 	if branch == "" {
 		args = append(args, "--no-deref")
 	}
@@ -160,7 +180,7 @@ func (p *Plan) setRefs(ctx context.Context) error {
 }
 
 func (p *Plan) setStashes(ctx context.Context) error {
-	g := p.now.git.With("GIT_COMMITTER_NAME=comeback", "GIT_COMMITTER_EMAIL=")
+	g := p.logged()
 	for i, stash := range slices.Backward(p.now.stashes) {
 		if !slices.Contains(p.work.DroppedStashes, stash.Commit) {
 			continue

@@ -32,8 +32,10 @@ func (s *State) Blank(main *Snapshot) *Snapshot {
 // The result is nil if nothing has, unless edited says that the work tree changed.
 func (s *Snapshot) Capture(ctx context.Context, now *State, main *Repo, edited bool) (*Capture, error) {
 	c := &Capture{Work: Work{Dir: s.Dir, Format: now.format, Start: s.head, End: now.head}}
-	if err := s.revive(ctx, s.known); err != nil {
-		return nil, err
+	if s.Is(now) {
+		if err := s.revive(ctx, s.known); err != nil {
+			return nil, err
+		}
 	}
 	committed, err := now.diff(ctx, now.git, s.head.Commit, now.head.Commit)
 	if err != nil {
@@ -69,7 +71,7 @@ func (s *Snapshot) Capture(ctx context.Context, now *State, main *Repo, edited b
 	return c, err
 }
 
-func (s *Snapshot) compareIndex(c *Capture, now *State, committed []merge.Change) {
+func (s *Snapshot) compareIndex(c *Capture, now *State, committed changes) {
 	c.Index = map[tree.Path]string{}
 	for p, stages := range now.index {
 		switch {
@@ -90,7 +92,7 @@ func (s *Snapshot) compareIndex(c *Capture, now *State, committed []merge.Change
 	}
 	for _, change := range committed {
 		c.Index[change.Path] = now.index[change.Path]
-		if change.Old.IsBlob() || change.New.IsBlob() {
+		if change.HasBlob() {
 			c.Committed = append(c.Committed, s.Dir.Join(change.Path))
 		}
 	}
@@ -215,6 +217,13 @@ func (s *Snapshot) findCommits(ctx context.Context, w *Work, now *State, control
 	maps.DeleteFunc(w.Refs, func(name tree.Path, change RefChange) bool {
 		return fetched(name) && change.New != "" && !reached[change.Peeled]
 	})
+	s.findPublished(w, now, reached)
+	return nil
+}
+
+// findPublished notes which of the reached commits others have seen.
+func (s *Snapshot) findPublished(w *Work, now *State, reached set) {
+	w.Fixed = slices.DeleteFunc(s.fixed.list(), func(id string) bool { return !reached[id] })
 	branch, onBranch := w.Start.Ref.Below("refs/heads")
 	for _, name := range tree.Sorted(now.refs) {
 		switch r := now.refs[name]; {
@@ -225,7 +234,6 @@ func (s *Snapshot) findCommits(ctx context.Context, w *Work, now *State, control
 			w.Fixed = append(w.Fixed, r.id)
 		}
 	}
-	return nil
 }
 
 // readShallow returns the commits whose parents a shallow clone lacks.
@@ -274,7 +282,7 @@ func (s *Snapshot) pack(ctx context.Context, w *Work, now *State) error {
 	objects.add(strings.Fields(out)...)
 	w.Pack, err = s.site.Store.Write(func(pack io.Writer) error {
 		// Left uncompressed, a committed file and its copy in the work tree compress as one.
-		return now.git.Pipe(ctx, merge.Lines(objects.list()), pack, "pack-objects", "--quiet", "--stdout", "--window=0", "--compression=0", "--no-reuse-object")
+		return now.git.Pipe(ctx, merge.Lines(objects.list()), pack, "pack-objects", "--quiet", "--stdout", "--window=0", "--compression=0")
 	})
 	return err
 }

@@ -20,8 +20,8 @@ type Fetch func(ctx context.Context, commits []string, pack io.Writer) error
 type Plan struct {
 	Moved bool // HEAD is not where the job started
 
-	// Bare commits do not change the work tree, so these tell its merge what they stand for.
-	Base     tree.Files  // committed files that have changed upstream too, as the job committed them
+	// What the restored commits mean for the merge of the work tree.
+	Base     tree.Files  // committed files that need merging, as the job committed them
 	Ours     tree.Files  // files as the restored HEAD has them, where the work tree cannot be taken for that
 	Arrivals []tree.Path // added upstream: the job's files may have been renamed to these
 
@@ -127,98 +127,6 @@ func (p *Plan) fetchBases(ctx context.Context, fetch Fetch) error {
 	}
 	_, err = p.git.Feed(ctx, p.site.Store.Open(pack), "index-pack", "--stdin")
 	return err
-}
-
-// fit works out what the restored HEAD means for the index and the work tree.
-func (p *Plan) fit(ctx context.Context) error {
-	w := p.work
-	p.index = map[tree.Path]string{}
-	maps.Copy(p.index, w.Index)
-	if !p.Moved {
-		return nil
-	}
-	var committed, checkout, upstream []merge.Change
-	var err error
-	if committed, err = p.now.diff(ctx, p.git, w.Start.Commit, w.End.Commit); err != nil {
-		return err
-	}
-	if checkout, err = p.now.diff(ctx, p.git, p.now.head.Commit, p.head); err != nil {
-		return err
-	}
-	if upstream, err = p.now.diff(ctx, p.git, w.End.Commit, p.head); err != nil {
-		return err
-	}
-	byJob := map[tree.Path]bool{}
-	for _, change := range committed {
-		byJob[change.Path] = true
-	}
-	base, ours := map[tree.Path]merge.Version{}, map[tree.Path]merge.Version{}
-	for _, change := range checkout {
-		if _, staged := p.index[change.Path]; !staged {
-			p.index[change.Path] = stageOf(change.New)
-		}
-		// What an earlier step changed stays as it is.
-		if !byJob[change.Path] && !p.now.unsure[change.Path] && (change.Old.IsBlob() || change.New.IsBlob()) {
-			ours[w.Dir.Join(change.Path)] = change.New
-		}
-	}
-	contested := map[tree.Path]string{}
-	for _, change := range upstream {
-		if stages, staged := w.Index[change.Path]; staged {
-			if p.index[change.Path] = stageOf(change.New); stages != stageOf(change.Old) {
-				contested[change.Path] = stages
-			}
-		}
-		if full := w.Dir.Join(change.Path); byJob[change.Path] && (change.Old.IsBlob() || change.New.IsBlob()) {
-			base[full], ours[full] = change.Old, change.New
-		} else if !change.Old.IsBlob() && change.New.IsBlob() {
-			p.Arrivals = append(p.Arrivals, full)
-		}
-	}
-	if p.Base, err = p.now.render(ctx, p.git, base, p.now.index); err != nil {
-		return err
-	}
-	if p.Ours, err = p.now.render(ctx, p.git, ours, p.now.index); err != nil {
-		return err
-	}
-	return p.mergeIndex(ctx, contested)
-}
-
-// mergeIndex merges staged changes to paths that have changed upstream too.
-func (p *Plan) mergeIndex(ctx context.Context, contested map[tree.Path]string) error {
-	if len(contested) == 0 {
-		return nil
-	}
-	for name, stages := range contested {
-		if unmerged(stages) {
-			return fmt.Errorf("%w in %q", merge.ErrConflict, name)
-		}
-	}
-	// A staged rename is a removal and an addition, so the merge must see all that is staged.
-	theirs, err := p.now.treeWith(ctx, p.git.With("GIT_INDEX_FILE="+p.stage.Name()+"/index"), p.work.End.Commit, p.work.resolvedIndex())
-	if err != nil {
-		return err
-	}
-	merged, err := merge.Trees(ctx, p.git, p.now.treeOf(p.work.End.Commit), p.now.treeOf(p.head), theirs)
-	if err != nil {
-		return err
-	}
-	changes, err := merge.Diff(ctx, p.git, nil, p.now.treeOf(p.head), merged)
-	for _, change := range changes {
-		p.index[change.Path] = stageOf(change.New)
-	}
-	return err
-}
-
-// treeWith returns a commit's tree with some entries replaced. It overwrites g's index.
-func (r *Repo) treeWith(ctx context.Context, g git.Repo, commit string, entries map[tree.Path]string) (string, error) {
-	if _, err := g.Run(ctx, "read-tree", "--no-sparse-checkout", r.treeOf(commit)); err != nil {
-		return "", err
-	}
-	if err := r.updateIndex(ctx, g, entries); err != nil {
-		return "", err
-	}
-	return g.Run(ctx, "write-tree", "--missing-ok")
 }
 
 // repack collects what the restored refs and index reach, and nothing that only served the merge.

@@ -113,11 +113,16 @@ func (r *Repo) Remove() error {
 }
 
 // diff compares two commits, of which either may be "" for none.
-func (r *Repo) diff(ctx context.Context, g git.Repo, from, to string) ([]merge.Change, error) {
+func (r *Repo) diff(ctx context.Context, g git.Repo, from, to string) (changes, error) {
 	if from == to {
 		return nil, nil
 	}
-	return merge.Diff(ctx, g, nil, r.treeOf(from), r.treeOf(to))
+	list, err := merge.Diff(ctx, g, nil, r.treeOf(from), r.treeOf(to))
+	byPath := make(changes, len(list))
+	for _, change := range list {
+		byPath[change.Path] = change
+	}
+	return byPath, err
 }
 
 func (r *Repo) treeOf(commit string) string {

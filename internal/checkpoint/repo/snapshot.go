@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -30,6 +31,8 @@ type Snapshot struct {
 	held map[tree.Path]*os.File
 	// Commits that the next runner will have, or can fetch.
 	known set
+	// Commits whose ids a restore kept, and so must the next.
+	fixed set
 }
 
 // Snapshot records what Rollback and Capture need.
@@ -39,7 +42,7 @@ func (s *State) Snapshot() (*Snapshot, error) {
 		return nil, err
 	}
 	defer control.Close()
-	snap := &Snapshot{State: s, known: s.tips(), lfs: map[tree.Path]bool{}, held: map[tree.Path]*os.File{}}
+	snap := &Snapshot{State: s, known: s.tips(), fixed: set{}, lfs: map[tree.Path]bool{}, held: map[tree.Path]*os.File{}}
 	if snap.pointer, err = s.site.Folder.Read(s.Dir.Join(".git")); err != nil {
 		return nil, err
 	}
@@ -110,7 +113,7 @@ func (s *Snapshot) Close() error {
 
 // revive puts the start's objects back if the job has pruned any of the given ones.
 func (s *Snapshot) revive(ctx context.Context, needed set) error {
-	if found, err := existing(ctx, s.git, needed.list()); err == nil && len(found) == len(needed) {
+	if s.has(ctx, needed) {
 		return nil
 	}
 	control, err := s.Control()
@@ -124,6 +127,11 @@ func (s *Snapshot) revive(ctx context.Context, needed set) error {
 		}
 	}
 	return nil
+}
+
+func (s *Snapshot) has(ctx context.Context, objects set) bool {
+	found, err := existing(ctx, s.git, objects.list())
+	return err == nil && len(found) == len(objects)
 }
 
 // Rollback puts back the refs, index, stashes, settings and hooks, even if the job deleted the repository.
@@ -156,10 +164,15 @@ func (s *Snapshot) Rollback(ctx context.Context) error {
 		}
 	}
 	needed := s.tips()
-	for p := range s.staged {
-		needed.add(stageIDs(s.index[p])...)
+	for p, staged := range s.staged {
+		if staged {
+			needed.add(stageIDs(s.index[p])...)
+		}
 	}
-	return s.revive(ctx, needed)
+	if err := s.revive(ctx, needed); err != nil || s.has(ctx, needed) {
+		return err
+	}
+	return errors.Join(fmt.Errorf("the job deleted objects that the repository in %q started with", s.Dir), ctx.Err())
 }
 
 // rebuild makes sure of the folders and the .git without which git sees no repository.

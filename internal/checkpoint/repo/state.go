@@ -34,11 +34,12 @@ type State struct {
 	*Repo
 	head     Head
 	refs     map[tree.Path]ref
-	stashes  []Stash              // newest first
-	index    map[tree.Path]string // "mode id stage", a line for each stage
-	unsure   map[tree.Path]bool   // the work tree may differ from the index
-	staged   map[tree.Path]bool   // the index differs from HEAD
-	intended map[tree.Path]bool   // by git add --intent-to-add
+	aliases  map[tree.Path]tree.Path // symbolic refs, by their target
+	stashes  []Stash                 // newest first
+	index    map[tree.Path]string    // "mode id stage", a line for each stage
+	unsure   map[tree.Path]bool      // the work tree may differ from the index
+	staged   map[tree.Path]bool      // the index differs from HEAD
+	intended map[tree.Path]bool      // by git add --intent-to-add
 	sparse   map[tree.Path]bool
 	ignored  map[tree.Path]bool
 	settings map[string][]string
@@ -62,6 +63,9 @@ func (r *Repo) State(ctx context.Context) (*State, error) {
 	}
 	return s, nil
 }
+
+// Is reports whether other, which may be nil, is a state of the same repository.
+func (s *State) Is(other *State) bool { return other != nil && s.gitDir == other.gitDir }
 
 // Ignores reports whether an ignore rule matches the untracked path p itself.
 // Like all paths that this package exchanges, p is relative to the site.
@@ -139,10 +143,12 @@ func (s *State) readRefs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.refs = map[tree.Path]ref{}
+	s.refs, s.aliases = map[tree.Path]ref{}, map[tree.Path]tree.Path{}
 	for line := range strings.SplitSeq(out, "\n") {
 		switch f := strings.Split(line, " "); {
-		case len(f) != 5 || f[3] != "":
+		case len(f) != 5:
+		case f[3] != "":
+			s.aliases[tree.Path(f[3])] = tree.Path(f[0])
 		case f[0] == "refs/stash":
 			if err := s.readStashes(ctx); err != nil {
 				return err

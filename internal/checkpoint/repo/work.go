@@ -18,14 +18,14 @@ type Work struct {
 	Start  Head      `json:"start"`
 	End    Head      `json:"end"`
 
-	Refs           map[tree.Path]RefChange `json:"refs,omitempty"`
-	Stashes        []Stash                 `json:"stashes,omitempty"` // oldest first
-	DroppedStashes []string                `json:"dropped_stashes,omitempty"`
-	Index          map[tree.Path]string    `json:"index,omitempty"` // "mode id stage" lines; none for a removal
-	Intended       []tree.Path             `json:"intent_to_add,omitempty"`
-	Settings       map[string][]string     `json:"settings,omitempty"`
-	Control        tree.Files              `json:"control,omitempty"`     // files of the git folder, such as MERGE_HEAD
-	InProgress     []string                `json:"in_progress,omitempty"` // the commits that those files name
+	Refs           tree.Map[RefChange] `json:"refs,omitempty"`
+	Stashes        []Stash             `json:"stashes,omitempty"` // oldest first
+	DroppedStashes []string            `json:"dropped_stashes,omitempty"`
+	Index          tree.Map[string]    `json:"index,omitempty"` // "mode id stage" lines; none for a removal
+	Intended       []tree.Path         `json:"intent_to_add,omitempty"`
+	Settings       map[string][]string `json:"settings,omitempty"`
+	Control        tree.Files          `json:"control,omitempty"`     // files of the git folder, such as MERGE_HEAD
+	InProgress     []string            `json:"in_progress,omitempty"` // the commits that those files name
 
 	// Pack holds Commits, and of Bases only the trees and the blobs that the job replaced.
 	Pack    blob.ID   `json:"pack"`

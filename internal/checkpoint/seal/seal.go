@@ -18,8 +18,8 @@ import (
 const (
 	// Format is the version that Write writes.
 	Format = 1
-	// MaxSize bounds a sealed checkpoint. GitHub refuses a file of 100 MiB.
-	MaxSize = 95 << 20
+	// MaxSize bounds a sealed checkpoint, which is held in memory and stored in the user's repository.
+	MaxSize = 100 << 20
 
 	firstLine = "comeback-checkpoint %d %s\n"
 	// A guess at a key that a person chose costs 64 MiB and about a fifth of a second.

@@ -3,6 +3,7 @@
 package tree
 
 import (
+	"encoding/json"
 	"io/fs"
 	"iter"
 	"maps"
@@ -69,9 +70,9 @@ func FromGit(mode string, content blob.ID) Entry {
 type Path string
 
 // MarshalText implements [encoding.TextMarshaler].
-func (p Path) MarshalText() ([]byte, error) {
-	return []byte((&url.URL{Path: string(p)}).EscapedPath()), nil
-}
+func (p Path) MarshalText() ([]byte, error) { return []byte(p.escaped()), nil }
+
+func (p Path) escaped() string { return (&url.URL{Path: string(p)}).EscapedPath() }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (p *Path) UnmarshalText(text []byte) error {
@@ -121,8 +122,20 @@ func (p Path) Safe() bool {
 	return true
 }
 
+// Map is a map by path that survives JSON, which does not ask a key of a string type how to write it.
+type Map[V any] map[Path]V
+
+// MarshalJSON implements [json.Marshaler].
+func (m Map[V]) MarshalJSON() ([]byte, error) {
+	escaped := make(map[string]V, len(m))
+	for p, value := range m {
+		escaped[p.escaped()] = value
+	}
+	return json.Marshal(escaped)
+}
+
 // Files is the state of some paths.
-type Files map[Path]Entry
+type Files = Map[Entry]
 
 // Sorted returns the keys of m, each folder before what is in it.
 func Sorted[V any](m map[Path]V) []Path { return slices.Sorted(maps.Keys(m)) }
