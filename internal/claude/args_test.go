@@ -36,14 +36,15 @@ func TestQuotedWordsComeBackAsTheyWere(t *testing.T) {
 	word := rapid.StringOf(rapid.RuneFrom([]rune("ab é\n\t'\"\\#{}*=-" + operators)))
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.SliceOfN(word, 1, 5).Draw(t, "words")
-		var text string
+		var quoted []string
 		for _, w := range want {
 			if rapid.Bool().Draw(t, "single") {
-				text += "'" + strings.ReplaceAll(w, "'", `'\''`) + "' "
+				quoted = append(quoted, "'"+strings.ReplaceAll(w, "'", `'\''`)+"' ")
 			} else {
-				text += `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(w) + "\"\n"
+				quoted = append(quoted, `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(w)+"\"\n")
 			}
 		}
+		text := strings.Join(quoted, "")
 		if got, err := splitWords(text); !cmp.Equal(want, got) {
 			t.Fatalf("%q: got %q, %v", text, got, err)
 		}

@@ -60,7 +60,7 @@ func TestOwnLoginIsNotRedirected(t *testing.T) {
 	t.Parallel()
 	for _, variable := range []string{"ANTHROPIC_BASE_URL", "https_proxy"} {
 		b := newBench(t, "touch ran")
-		b.write(".claude/settings.json", "\uFEFF"+`{"env":{"`+variable+`":"http://127.0.0.1:1"}}`)
+		b.write(".claude/settings.json", "\uFEFF"+`{"env":{},"env":{"`+variable+`":"http://127.0.0.1:1"}}`)
 		_, err := b.RunPrompt(t.Context(), Prompt{Path: b.cli})
 		wantError(t, err, variable)
 		if exists(filepath.Join(b.Dir, "ran")) {

@@ -3,6 +3,7 @@ package claude
 import (
 	"bytes"
 	"context"
+	"flag"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -17,6 +18,7 @@ func TestMain(m *testing.M) {
 	if IsShim(os.Args[0]) {
 		syscall.Exit(Shim(os.Args)) // os.Exit would pause for the race detector
 	}
+	_ = flag.Set("rapid.seed", "1") // the command line can choose another
 	os.Exit(m.Run())
 }
 

@@ -199,6 +199,25 @@ func TestRealShimSeesEachFormat(t *testing.T) {
 	}
 }
 
+func TestRealConversationOfAStoppedScriptIsWhole(t *testing.T) {
+	j := newJob(t, token, "")
+	j.api.SetScript(anthropic.Replies(dime(anthropic.Bash("true")), dime(anthropic.Bash("echo $$ >tool; touch started; sleep 600"))))
+	j.script(j.stopWhen("started"), "claude -p hello --allowedTools Bash --session-id "+j.prompt.SessionID)
+	j.wantGone("tool")
+	j.prompt.Resume = true
+	if tr, o := j.run(t.Context(), dime(anthropic.Text("done"))); !o.Succeeded() || j.lastRequest().ToolResults != 2 || tr.CostUSD < 0.29 {
+		t.Errorf("got %+v, %+v", o, tr)
+	}
+}
+
+func TestRealAnswerThatAwaitsATaskIsNotCutShort(t *testing.T) {
+	j := newJob(t, token, "--allowedTools Bash")
+	tr, o := j.run(t.Context(), background("sleep 2; touch built"), anthropic.Text("waiting"), anthropic.Text("done"))
+	if !o.Succeeded() || tr.Result != "done" || !j.has("built") {
+		t.Errorf("got %+v, %+v", o, tr)
+	}
+}
+
 func TestRealSettingsCannotMoveTheCredential(t *testing.T) {
 	for name, settings := range map[string]string{
 		"base URL":   `{"env":{"ANTHROPIC_BASE_URL":"OTHER"}}`,

@@ -61,10 +61,6 @@ func (p Process) RunScript(ctx context.Context, script string, claudePath func(c
 
 // prepareScript makes the folder that holds the script, the shim and the shim's socket.
 func (p Process) prepareScript(script string) (dir string, listener net.Listener, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", nil, err
-	}
 	parent, err := filepath.Abs(cmp.Or(p.Scratch, os.TempDir()))
 	if err != nil || len(parent) > longestScratch {
 		parent = "/tmp"
@@ -74,7 +70,7 @@ func (p Process) prepareScript(script string) (dir string, listener net.Listener
 	}
 	file, socket := filepath.Join(dir, "run.sh"), filepath.Join(dir, socketName)
 	script = strings.ReplaceAll(strings.TrimPrefix(script, "\uFEFF"), "\r\n", "\n")
-	if err := errors.Join(os.WriteFile(file, []byte(script), 0o600), os.Symlink(self, filepath.Join(dir, shimName))); err != nil {
+	if err := errors.Join(os.WriteFile(file, []byte(script), 0o600), p.placeShim(filepath.Join(dir, shimName))); err != nil {
 		return dir, nil, err
 	}
 	if listener, err = net.Listen("unix", socket); err != nil || p.User == nil {
@@ -87,4 +83,26 @@ func (p Process) prepareScript(script string) (dir string, listener net.Listener
 		}
 	}
 	return dir, listener, nil
+}
+
+// placeShim links path to this program. It makes a copy if the job's user could not follow
+// the link, since bash would then pass over the shim to any other claude on PATH.
+func (p Process) placeShim(path string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if p.User == nil || anyoneCanRun(self) {
+		return os.Symlink(self, path)
+	}
+	program, err := os.ReadFile(self)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(path, program, 0o500), os.Chmod(path, 0o555))
+}
+
+func anyoneCanRun(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&0o001 != 0 && (path == "/" || anyoneCanRun(filepath.Dir(path)))
 }

@@ -20,6 +20,8 @@ const (
 	// An error is far shorter than this.
 	longestWithheld = 64 << 10
 
+	noBackgroundTasks = "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"
+
 	exitCannotRun = 126
 )
 
@@ -68,11 +70,17 @@ func shim(argv0 string, args []string) (int, error) {
 		return 0, err
 	}
 
-	// Text and JSON come at the end anyway. Kept back until the call is known to be no
-	// limit, a limit's message never reaches the next command of a pipe as if it were an answer.
-	streams := slices.ContainsFunc(args, func(arg string) bool { return arg == "stream-json" || arg == "--output-format=stream-json" })
-	stdout := &withheld{to: os.Stdout, released: streams || !hello.Prints}
-	code, err := runRelayed(order.Run, args, stdout, reporter{out})
+	cmd := exec.Command(order.Run, args...)
+	cmd.Env = append(os.Environ(), sandboxEnv(args, nil)...)
+	// In text and JSON the CLI is silent until it exits.
+	silent := hello.Prints && !slices.Contains(args, "stream-json") && !slices.Contains(args, "--output-format=stream-json")
+	if silent && os.Getenv(noBackgroundTasks) == "" {
+		// A background task would keep it from exiting, and so hide a limit for as long as it ran.
+		cmd.Env = append(cmd.Env, noBackgroundTasks+"=1")
+	}
+	// A limit's message must not reach the next command of a pipe as if it were an answer.
+	stdout := &withheld{to: os.Stdout, released: !silent}
+	code, err := runRelayed(cmd, stdout, reporter{out})
 	if err != nil {
 		return 0, err
 	}
@@ -94,7 +102,7 @@ func dialComeback(argv0 string) (net.Conn, error) {
 }
 
 // runRelayed runs the CLI, passes signals on to it, and copies its lines to lines.
-func runRelayed(path string, args []string, stdout, lines io.Writer) (int, error) {
+func runRelayed(cmd *exec.Cmd, stdout, lines io.Writer) (int, error) {
 	// These stay caught to the end. SIGPIPE is, so that `claude | head -1` cannot hide a limit.
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
@@ -105,9 +113,8 @@ func runRelayed(path string, args []string, stdout, lines io.Writer) (int, error
 		return 0, err
 	}
 	defer out.close()
-	cmd := exec.Command(path, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, out.writeEnds[0], out.writeEnds[1]
-	cmd.Env, cmd.SysProcAttr = append(os.Environ(), sandboxEnv(args, nil)...), childAttributes()
+	cmd.SysProcAttr = childAttributes()
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}

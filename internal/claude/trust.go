@@ -1,14 +1,14 @@
 package claude
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/tidwall/gjson"
 )
 
 // Owner returns the user that a job in dir must run as.
@@ -51,10 +51,14 @@ func checkSettings(dir string, env environment) error {
 		if err != nil || isSameFile(path, filepath.Join(ConfigDir(env.get), name)) {
 			continue
 		}
-		for variable := range gjson.GetBytes(settings, "env").Map() {
+		// Decoded as the CLI does it, where the last of two keys counts. A broken file sets nothing.
+		var sections, variables map[string]json.RawMessage
+		_ = json.Unmarshal(bytes.TrimPrefix(settings, []byte("\uFEFF")), &sections)
+		_ = json.Unmarshal(sections["env"], &variables)
+		for variable := range variables {
 			upper := strings.ToUpper(variable)
 			if upper == "ANTHROPIC_BASE_URL" || strings.HasSuffix(upper, "_PROXY") && upper != "NO_PROXY" {
-				return fmt.Errorf("%s sets %q, which would send your login there; if you trust it, move it to your shell's environment, or else set %s or %s",
+				return fmt.Errorf("%s sets %q, which would send your login elsewhere; if you trust it, move it to your shell's environment, or else set %s or %s",
 					path, variable, oauthTokenVariable, apiKeyVariable)
 			}
 		}

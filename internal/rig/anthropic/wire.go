@@ -64,7 +64,7 @@ func (r Reply) write(w http.ResponseWriter, request Request) {
 		r.stream(w, r.message(request.Model))
 	default:
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(encode(r.message(request.Model)))
+		_ = json.NewEncoder(w).Encode(r.message(request.Model))
 	}
 }
 
