@@ -67,6 +67,7 @@ func TestFinalError(t *testing.T) {
 		{"killed while backing off", start + `{"type":"system","subtype":"api_retry","attempt":1,"error_status":429,"error":"rate_limit"}`, 143, "other", 0},
 		{"an error called a success", start + apiError(sessionText, "null") + strings.Replace(session, "true", "false", 1), 0, "session", 3 * time.Hour},
 		{"a script fails after Claude", "API Error: 429\n" + start + answer + success + "tests failed\n", 1, "other", 0},
+		{"JSON from Python", `{"total_cost_usd": NaN, "duration_ms": -Infinity, ` + session[1:], 0, "session", 3 * time.Hour},
 		{"standard error after the result", session + "Error: connection reset\n", 1, "session", 3 * time.Hour},
 
 		{"no output", "", 0, "ok", 0},
@@ -74,6 +75,7 @@ func TestFinalError(t *testing.T) {
 		{"an answer and no exit code", "The API allows 50 requests per minute; beyond that limit you get a 429.", unknown, "ok", 0},
 		{"an answer that quotes the limit", "It prints `" + sessionText + "` and stops.", unknown, "ok", 0},
 		{"a bare limit and no exit code", sessionText, unknown, "session", 3 * time.Hour},
+		{"a gateway's words and no exit code", "Budget has been exceeded! Current cost: 9", unknown, "spend_cap", 0},
 		{"a bare error and no exit code", "API Error: 500 oops", unknown, "other", 0},
 
 		{"an answer, then a failure", "I added a limiter: clients get 429 Too Many Requests.\nmake: *** [test] Error 1", 2, "other", 0},

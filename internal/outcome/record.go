@@ -1,6 +1,8 @@
 package outcome
 
 import (
+	"bytes"
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -20,8 +22,14 @@ type record struct {
 	hasVerdict bool // it has is_error, as only a result does
 }
 
+// notANumber is what Python writes into JSON, and gjson would lose its place over.
+var notANumber = pattern(`([^\\]": ?)(?:NaN|-?Infinity)`)
+
 // parseRecord reads, in one pass, the members that every event is asked for.
 func parseRecord(raw []byte) record {
+	if (bytes.Contains(raw, []byte("NaN")) || bytes.Contains(raw, []byte("Infinity"))) && !json.Valid(raw) {
+		raw = notANumber().ReplaceAll(raw, []byte("${1}null"))
+	}
 	r := record{all: gjson.ParseBytes(raw)}
 	r.all.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {

@@ -46,10 +46,14 @@ func statedReset(text string, now time.Time, kind LimitKind) time.Time {
 
 // grace is how long ago a time without a date may have passed before it means the next day.
 func grace(kind LimitKind) time.Duration {
-	if kind == LimitSession {
+	switch kind {
+	case LimitSession:
 		return 9 * time.Hour // tomorrow's would be much too far off for a window of five hours
+	case LimitWeekly, LimitModel:
+		return 11 * time.Minute // these do end nearly a day ahead: ten minutes, and the seconds that the CLI drops
+	default:
+		return time.Hour
 	}
-	return time.Hour
 }
 
 // parseSpan reads "12 minutes", "2h 30m" or "1 小时" from the start of text, and if

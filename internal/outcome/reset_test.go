@@ -47,6 +47,7 @@ func TestStatedReset(t *testing.T) {
 		{text: "Retry after 45 seconds.", want: "2026-09-15T12:00:45Z"},
 		{text: "请在 30 秒后重试", want: "2026-09-15T12:00:30Z"},
 		{text: "resets 11:50am (UTC)", want: "2026-09-15T11:50:00Z"},
+		{text: "resets 11:30am (UTC)", want: "2026-09-16T11:30:00Z"},
 		{text: "resets 9am (UTC)", want: "2026-09-16T09:00:00Z"},
 		{text: "resets Dec 31, 11pm (UTC)", now: "2027-01-01T00:10:00Z", want: "2026-12-31T23:00:00Z"},
 		{text: "resets Feb 29, 1am (UTC)", now: "2028-02-25T00:00:00Z", want: "2028-02-29T01:00:00Z"},

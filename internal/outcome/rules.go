@@ -80,7 +80,7 @@ var rules = []rule{
 
 	// A quota that does not say which. Its reset, if it has one, tells a session from a week.
 	{verdict{limit: someWindow}, needs{"usage limit*|usage cap|quota*|allowance|daily limit|plan limit|plans limit|your limit|使用上限|限额|额度|配额", spent}},
-	{verdict{limit: someWindow}, needs{"code:usage_limit_reached|code:five_hour_line_reached|^limit reached|exceeded limit resets"}},
+	{verdict{limit: someWindow}, needs{"code:usage_limit_reached|code:five_hour_line_reached|^limit reached|limit will reset|exceeded limit resets"}},
 
 	{verdict{limit: LimitAPIRate}, needs{"http:429|code:rate_limit|负载已饱和|限流"}},
 	{verdict{limit: LimitOverloaded}, needs{"http:529|code:overloaded*|overloaded|at capacity|high load|high demand|no healthy upstream|too many connections|no available accounts|no available claude|过载|负载过高|无可用账"}},
@@ -126,7 +126,7 @@ var sources = []struct {
 }
 
 // beijingRelay marks Z.ai, which prints Beijing time without a zone.
-const beijingRelay phrases = "1308|1310|limit reached for 5 hour|weekly monthly limit exhausted|您的限额将在"
+const beijingRelay phrases = "code:1308|code:1310|limit reached for 5 hour|weekly monthly limit exhausted|您的限额将在"
 
 // lookUp returns the verdict of the first rule that fits.
 func lookUp(w words) (verdict, bool) {

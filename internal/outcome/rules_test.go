@@ -72,6 +72,7 @@ var messages = map[string][]string{
 		"API Error: 429 Your plan's allowance is used up.",
 		"API Error: 403 Quota exhausted for this key",
 		"Daily limit exceeded",
+		"Your limit will reset at 3pm (UTC)",
 	},
 	"session relay": {"API Error: 429 您已达到 5小时使用上限", "API Error: 429 今日配额已用完"},
 	"weekly anthropic": {
@@ -150,6 +151,7 @@ var messages = map[string][]string{
 	"api_rate unknown": {
 		"API Error: Request rejected (429) · this may be a temporary capacity issue.",
 		"API Error: 429 slow down",
+		"Passthrough error: 429 after 1310 requests, you should slow down",
 		"API Error: 429 API rate limit exceeded",
 		"API Error (429 {\"error\":\"nope\"}) · Retrying in 1 seconds… (attempt 10/10)",
 	},

@@ -14,9 +14,10 @@ const (
 		"claude execution failed|claude code process"
 	// narration is how an answer talks about limits.
 	narration phrases = "^i|^ive|^im|^ill|^we|^weve|^here|^heres|^if|^when|^added|^fixed|^updated|^implemented|^done|^note|^summary|" +
-		"^pass*|^ok|^test*|now handles|now get*|now return*|now retr*|should"
+		"^pass|^passed|^ok|^test|^tests|now handles|now get*|now return*|now retr*"
 	// errorOpening is how the CLI's errors start.
-	errorOpening phrases = "^api error|^execution error|^youve hit your|^youve reached your|^youre out of|^your org is out|^your seat type|" +
+	errorOpening phrases = "^api error|^execution error|^action failed|^an error occurred|" +
+		"^youve hit your|^youve reached your|^youre out of|^your org is out|^your seat type|" +
 		"^your usage allocation|^your groups usage|^your organization has disabled|^your account is on hold|^your api key helper|disabled organization|" +
 		"^claude max usage limit|^spend limit reached|^context limit reached|^error during compaction|^autocompact is|^login expired|" +
 		"^claude ai usage limit|^claude usage limit|^credit balance|^prompt is too long|^request too large|^request timed out|^invalid api key|" +
@@ -72,10 +73,20 @@ func bareError(tail []string) string {
 	}
 	f := Fault{Text: messages[len(messages)-1]}
 	_, known := lookUp(f.message())
-	if errorLabel().MatchString(f.Text) || !isProse(f.Text) && (opensAsError(f.Text) || known && f.status() != 0) {
+	stated := opensAsError(f.Text) || known && (f.status() != 0 || len(messages) == 1 && knownAtOnce(f.Text))
+	if errorLabel().MatchString(f.Text) || stated && !isProse(f.Text) {
 		return f.Text
 	}
 	return ""
+}
+
+// knownAtOnce reports whether a short message fits a rule within its first few words.
+func knownAtOnce(message string) bool {
+	const few, short = 40, 200
+	letters := []rune(message)
+	opening := Fault{Text: string(letters[:min(len(letters), few)])}
+	_, known := lookUp(opening.message())
+	return known && len(letters) <= short
 }
 
 func opensAsError(text string) bool { return wordsOf(clip(text, 256)).has(errorOpening) }
