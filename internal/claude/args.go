@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -128,4 +129,10 @@ func conflict(flag string) error {
 		return nil
 	}
 	return fmt.Errorf("%s is not allowed: %s", flag, reason)
+}
+
+// WithDir returns the arguments with one more folder that the CLI's tools may use.
+func (a Args) WithDir(dir string) Args {
+	a.rest = slices.Concat(a.rest, []string{"--add-dir", dir})
+	return a
 }

@@ -89,7 +89,12 @@ func (a *App) rootCommand() *cobra.Command {
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
 	root.AddCommand(
+		a.runCommand(),
 		a.classifyCommand(),
+		a.wakeCommand(),
+		a.statusCommand(),
+		a.cancelCommand(),
+		a.recoverCommand(),
 		a.doctorCommand(),
 	)
 	return root

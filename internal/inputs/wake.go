@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 )
 
@@ -17,6 +18,9 @@ const (
 	// NoWaker is the value of the waker input where no workflow wakes jobs.
 	NoWaker = "none"
 )
+
+// DefaultMaxWakes keeps the jobs of one reset from all meeting the next limit together.
+const DefaultMaxWakes = 10
 
 // TimerMinutes is the ladder of environment wait timers. Each rung is about 2.5 times the last,
 // which reaches any time in a week in about six hops.
@@ -40,7 +44,7 @@ func (w *Wake) inputs() []Input {
 	return []Input{
 		queueToken(&w.QueueToken),
 		waker(&w.Waker),
-		{Name: "max_wakes", Type: Number, Default: "10", set: count(&w.MaxWakes, 1),
+		{Name: "max_wakes", Type: Number, Default: strconv.Itoa(DefaultMaxWakes), set: count(&w.MaxWakes, 1),
 			Help: "The most runs that one tick starts. The oldest jobs go first."},
 		{Name: "always_on", Type: Boolean, Default: "false", set: boolean(&w.AlwaysOn),
 			Help: "Never disable this workflow's cron, even when nothing is parked."},

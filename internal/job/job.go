@@ -65,6 +65,7 @@ func (j Job) Run(ctx context.Context) Result {
 		r.Status, r.Note = claim.Done, claim.Why
 		return r
 	}
+	r.Progress.Attempt = claim.Attempt
 	j.work(ctx, &r)
 
 	ctx = context.WithoutCancel(ctx)
@@ -120,6 +121,7 @@ func (j Job) work(parent context.Context, r *Result) {
 		case policy.Wait:
 			wait := r.Decision.Until.Sub(j.Clock.Now())
 			j.Log.Infof("Waiting %s here for the limit to clear.", clock.Span(wait))
+			r.Waited += wait
 			// If ctx ends first, the next try stops at once, and the work is saved.
 			_ = j.Clock.Sleep(ctx, wait)
 		default:

@@ -36,6 +36,7 @@ type Progress struct {
 	StructuredOutput json.RawMessage `json:"structured_output,omitempty"`
 
 	// The rest is true of this runner only.
+	Attempt  int    `json:"-"`
 	Fallback string `json:"-"` // the model that stands in for one at its ceiling
 	Restored bool   `json:"-"` // the workspace holds earlier work
 	Merged   bool   `json:"-"` // that work was merged with a branch that had moved
@@ -97,6 +98,7 @@ type Result struct {
 	Utilization float64
 	Retries     int
 	RetryTime   time.Duration
+	Waited      time.Duration
 }
 
 // Refused is the result of a run that failed before any work began.
@@ -104,6 +106,16 @@ func Refused(err error) Result {
 	o := broken(err)
 	return Result{Status: Failed, Red: true, Err: err, Attempt: 1, Outcome: o,
 		Decision: policy.Decision{Action: policy.Fail, RetryAfter: policy.RetryAfter(o, 0, time.Time{})}}
+}
+
+// Idle is the result of a run that has nothing to do.
+func Idle(status Status, why string) Result {
+	r := Result{Status: status, Note: why, Attempt: 1, Outcome: outcome.Outcome{Limit: outcome.LimitNone}}
+	if status == Parked {
+		// The step that parked knows the time. This one must only not say 0, which means success.
+		r.Decision.RetryAfter = policy.RetryAfter(outcome.Outcome{Limit: outcome.LimitSession}, 0, time.Time{})
+	}
+	return r
 }
 
 func broken(err error) outcome.Outcome {

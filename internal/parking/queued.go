@@ -112,7 +112,7 @@ func (k *Queued) fresh(ctx context.Context, snapshot queue.Snapshot) (job.Claim,
 	for _, bad := range snapshot.Unreadable {
 		switch {
 		case !k.Claimant.Seat.Owns(bad.ID):
-		case errors.Is(bad.Err, queue.ErrNewerFormat):
+		case bad.Newer():
 			return job.Claim{}, bad.Err
 		default:
 			k.Log.Warnf("Starting afresh: %v", bad.Err)

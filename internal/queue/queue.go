@@ -52,6 +52,9 @@ type Unreadable struct {
 	Err         error
 }
 
+// Newer reports whether the ticket is sound, but was written by a later release.
+func (u Unreadable) Newer() bool { return errors.Is(u.Err, ErrNewerFormat) }
+
 // Timer is the hop that the chain of environment timers is on.
 type Timer struct {
 	Nonce   string    `json:"nonce"`
@@ -75,6 +78,17 @@ type Change struct {
 // Find returns the ticket with this id.
 func (s Snapshot) Find(id string) (Ticket, bool) {
 	return first(s.Tickets, func(t Ticket) bool { return t.ID == id })
+}
+
+// NextWake returns when the first ticket is due, or the zero time.
+func (s Snapshot) NextWake() time.Time {
+	var next time.Time
+	for _, t := range s.Tickets {
+		if t.Waiting() && (next.IsZero() || t.WakeAt.Before(next)) {
+			next = t.WakeAt
+		}
+	}
+	return next
 }
 
 // Queue makes moves on a store, through races and lost replies.

@@ -79,9 +79,9 @@ func (t *tick) setClocks(ctx context.Context) error {
 
 func (t *tick) enableNeeded(ctx context.Context) (needs, error) {
 	tickets := t.snapshot.Tickets
-	next := NextWake(tickets)
+	next := t.snapshot.NextWake()
 	// A ticket of a newer format may be due at any time.
-	unknown := slices.ContainsFunc(t.snapshot.Unreadable, func(bad queue.Unreadable) bool { return errors.Is(bad.Err, queue.ErrNewerFormat) })
+	unknown := slices.ContainsFunc(t.snapshot.Unreadable, queue.Unreadable.Newer)
 	if next.IsZero() && !unknown && !slices.ContainsFunc(tickets, queue.Ticket.InFlight) {
 		return needs{}, nil
 	}

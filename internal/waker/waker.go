@@ -62,6 +62,8 @@ type Self struct {
 
 // Report is what a tick did, and the queue that it left.
 type Report struct {
+	// Read says that the tick could read the queue at all.
+	Read     bool
 	Woken    int
 	Snapshot queue.Snapshot
 }
@@ -87,7 +89,7 @@ func (w *Waker) Tick(ctx context.Context) (Report, error) {
 		return Report{}, errors.Join(append(t.faults, err)...)
 	}
 	for _, bad := range t.snapshot.Unreadable {
-		if errors.Is(bad.Err, queue.ErrNewerFormat) {
+		if bad.Newer() {
 			t.fault(bad.Err)
 		} else {
 			w.Log.Warnf("%v", bad.Err)
@@ -97,7 +99,7 @@ func (w *Waker) Tick(ctx context.Context) (Report, error) {
 	t.expire(ctx)
 	t.wakeDue(ctx)
 	t.fault(t.setClocks(ctx))
-	return Report{Woken: len(t.started), Snapshot: t.snapshot}, errors.Join(t.faults...)
+	return Report{Read: true, Woken: len(t.started), Snapshot: t.snapshot}, errors.Join(t.faults...)
 }
 
 // Arm makes sure that a clock is running for what is parked. A step calls it after it has written its ticket.
@@ -128,34 +130,23 @@ func (w *Waker) Visit(ctx context.Context) error {
 	return err
 }
 
-// Watch ticks until ctx ends: when a ticket is due, and every so often in case a new one has come.
-func (w *Waker) Watch(ctx context.Context) {
-	const every, least = time.Minute, 15 * time.Second
-	for ctx.Err() == nil {
+// Watch follows a tick that left snapshot with more of them, until ctx ends:
+// when a ticket is due, and every minute in case a new one has come.
+func (w *Waker) Watch(ctx context.Context, snapshot queue.Snapshot) {
+	for {
+		pause := time.Minute
+		if left := snapshot.NextWake().Sub(w.Clock.Now()); left > 0 {
+			pause = min(pause, left)
+		}
+		if w.Clock.Sleep(ctx, pause) != nil {
+			return
+		}
 		report, err := w.Tick(ctx)
 		if err != nil && ctx.Err() == nil {
 			w.Log.Warnf("%v", err)
 		}
-		pause := every
-		if next := NextWake(report.Snapshot.Tickets); !next.IsZero() {
-			pause = min(pause, next.Sub(w.Clock.Now()))
-		}
-		if pause <= 0 {
-			pause = least
-		}
-		_ = w.Clock.Sleep(ctx, pause)
+		snapshot = report.Snapshot
 	}
-}
-
-// NextWake returns when the first of the tickets is due, or the zero time.
-func NextWake(tickets []queue.Ticket) time.Time {
-	var next time.Time
-	for _, t := range tickets {
-		if t.Waiting() && (next.IsZero() || t.WakeAt.Before(next)) {
-			next = t.WakeAt
-		}
-	}
-	return next
 }
 
 // fault records an error for the end of the tick. Losing a race is none: the winner has the ticket in hand.

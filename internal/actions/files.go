@@ -1,0 +1,52 @@
+package actions
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// Value is an output or a variable.
+type Value struct{ Name, Text string }
+
+// Files writes to the files through which a step answers the runner.
+type Files struct{ Getenv func(string) string }
+
+// SetOutputs sets the step's outputs.
+func (f Files) SetOutputs(values ...Value) error { return f.add("GITHUB_OUTPUT", delimited(values)) }
+
+// SetEnv sets variables for the job's later steps.
+func (f Files) SetEnv(values ...Value) error { return f.add("GITHUB_ENV", delimited(values)) }
+
+// AddSummary adds Markdown to the step's summary.
+func (f Files) AddSummary(markdown string) error { return f.add("GITHUB_STEP_SUMMARY", markdown) }
+
+// delimited fences each value with a word that no text can have guessed.
+func delimited(values []Value) string {
+	var text strings.Builder
+	fence := "comeback_" + rand.Text()
+	for _, v := range values {
+		fmt.Fprintf(&text, "%s<<%s\n%s\n%[2]s\n", v.Name, fence, v.Text)
+	}
+	return text.String()
+}
+
+func (f Files) add(variable, text string) error {
+	path := f.Getenv(variable)
+	if path == "" {
+		return nil
+	}
+	// We may be root, and the job may have put a link in the file's place.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NOFOLLOW, 0o644)
+	if err == nil {
+		_, err = file.WriteString(text)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", variable, err)
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/comeback-action/comeback/internal/claude"
+	"github.com/comeback-action/comeback/internal/parking"
+	"github.com/comeback-action/comeback/internal/queue"
+)
+
+// stateKeyVariable keeps the key off the command line, where other users can read it.
+const stateKeyVariable = "COMEBACK_STATE_KEY"
+
+type recoverOptions struct {
+	remote        remoteFlags
+	stateKey, dir string
+	number        int
+	asJSON        bool
+}
+
+// recovered is the JSON of `comeback recover`.
+type recovered struct {
+	Ticket     string   `json:"ticket"`
+	Checkpoint int      `json:"checkpoint"`
+	Dir        string   `json:"dir"`
+	Files      []string `json:"files"`
+}
+
+func (a *App) recoverCommand() *cobra.Command {
+	var o recoverOptions
+	cmd := &cobra.Command{
+		Use:   "recover TICKET",
+		Short: "Write a job's saved work to a folder",
+		Long: `Write a job's saved work to a folder: a patch, the changed files and the conversation.
+
+It needs the key that sealed the work: the job's state_key, or else the Claude
+credential that it ran with. It changes nothing in the queue or in your checkout.`,
+		Example: "  COMEBACK_STATE_KEY=... comeback recover 3f9a1c07 --dir rescued",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.stateKey = strings.TrimSpace(cmp.Or(o.stateKey, a.getenv(stateKeyVariable), claude.FindCredentials(a.getenv, "", "").Lasting()))
+			if o.stateKey == "" {
+				return usageError{errors.New("there is no key; set " + stateKeyVariable + " to the job's state_key, or else to the Claude credential that it ran with")}
+			}
+			return a.withQueue(cmd.Context(), o.remote, func(r *remote, snapshot queue.Snapshot) error {
+				id, err := findTicket(snapshot, args[0])
+				if err != nil {
+					return err
+				}
+				work, err := r.recover(cmd.Context(), id, o)
+				if err != nil {
+					return err
+				}
+				if o.asJSON {
+					return a.printJSON(work)
+				}
+				_, err = fmt.Fprintf(a.Stdout, "Wrote checkpoint %d of %s to %s:\n  %s\n", work.Checkpoint, id, work.Dir, strings.Join(work.Files, "\n  "))
+				return err
+			})
+		},
+	}
+	o.remote.add(cmd)
+	cmd.Flags().StringVar(&o.stateKey, "state-key", "", "the key; by default "+stateKeyVariable+", or else the Claude credential in the environment")
+	cmd.Flags().StringVar(&o.dir, "dir", "", "a new or empty folder to write to; by default comeback-TICKET")
+	cmd.Flags().IntVar(&o.number, "checkpoint", 0, "the checkpoint's number, counting from 1; by default the newest")
+	addJSONFlag(cmd, &o.asJSON)
+	return cmd
+}
+
+func (r *remote) recover(ctx context.Context, id string, o recoverOptions) (recovered, error) {
+	numbers, err := r.store.Checkpoints(ctx, id)
+	if err != nil {
+		return recovered{}, err
+	}
+	if len(numbers) == 0 {
+		return recovered{}, fmt.Errorf("ticket %s has no saved work", id)
+	}
+	work := recovered{Ticket: id, Checkpoint: cmp.Or(o.number, slices.Max(numbers)), Dir: cmp.Or(o.dir, "comeback-"+strings.ReplaceAll(id, "/", "-"))}
+	if !slices.Contains(numbers, work.Checkpoint) {
+		return work, usageError{fmt.Errorf("--checkpoint: got %d, want one of %v", o.number, numbers)}
+	}
+	checkpoints := parking.Checkpoints{Secret: o.stateKey, Private: r.scratch}
+	defer checkpoints.Close()
+	archive, err := checkpoints.Open(id, func(w io.Writer) error { return r.store.Checkpoint(ctx, id, work.Checkpoint, w) })
+	if err == nil {
+		work.Files, err = archive.Export(ctx, work.Dir)
+	}
+	return work, err
+}

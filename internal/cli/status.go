@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/comeback-action/comeback/internal/queue"
+	"github.com/comeback-action/comeback/internal/report"
+)
+
+func (a *App) statusCommand() *cobra.Command {
+	var flags remoteFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "List a repository's parked jobs",
+		Example: `  comeback status
+  comeback status --repo OWNER/NAME --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.withQueue(cmd.Context(), flags, func(_ *remote, snapshot queue.Snapshot) error {
+				state := report.Queue{Snapshot: snapshot, Now: a.Clock.Now()}
+				if asJSON {
+					return a.printJSON(state.Status())
+				}
+				return state.Print(a.Stdout)
+			})
+		},
+	}
+	flags.add(cmd)
+	addJSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *App) withQueue(ctx context.Context, flags remoteFlags, use func(*remote, queue.Snapshot) error) error {
+	r, err := a.openRemote(ctx, flags)
+	if err != nil {
+		return err
+	}
+	snapshot, err := r.queue.Load(ctx)
+	if err == nil {
+		err = use(r, snapshot)
+	}
+	return errors.Join(err, r.Close())
+}
+
+// findTicket returns the one id, of a readable ticket or not, that begins as typed.
+func findTicket(snapshot queue.Snapshot, typed string) (string, error) {
+	start := strings.ToLower(strings.TrimSpace(typed))
+	var ids []string
+	for _, entry := range (report.Queue{Snapshot: snapshot}).Status().Tickets {
+		if strings.EqualFold(entry.ID, start) {
+			return entry.ID, nil
+		}
+		if start != "" && strings.HasPrefix(entry.ID, start) {
+			ids = append(ids, entry.ID)
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return "", usageError{fmt.Errorf("there is no ticket %q; 'comeback status' lists them", typed)}
+	case 1:
+		return ids[0], nil
+	}
+	return "", usageError{fmt.Errorf("%d tickets begin with %q, such as %s and %s; give more of the id", len(ids), typed, ids[0], ids[1])}
+}

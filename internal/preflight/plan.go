@@ -1,0 +1,173 @@
+package preflight
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/actions"
+	"github.com/comeback-action/comeback/internal/github"
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/queue"
+	"github.com/comeback-action/comeback/internal/workflow"
+)
+
+// plan picks the way back. It is pure.
+func (f *facts) plan(step Step) (Plan, error) {
+	c, in := step.Context, step.Inputs
+	given, chosen := f.inputs(c)
+	position := queue.Position{Workflow: c.Workflow(), Job: c.Job + "\n" + f.legName(in), Matrix: compact(in.Matrix), Step: c.Step, Ref: c.Ref, Inputs: chosen, Key: in.Key}
+	hasPayload := c.EventName != "schedule" && c.EventName != "workflow_dispatch"
+	if hasPayload {
+		position.Run = c.RunID
+	}
+	target := queue.Target{Method: queue.Rerun, Workflow: c.Workflow(), Job: f.jobName, Guard: f.guard(), Thread: thread(c.Event), Notify: in.Notify}
+
+	bar := f.dispatchBar(step, given, chosen)
+	forced := in.Requeue == inputs.RequeueDispatch
+	if forced && bar != "" {
+		return Plan{}, fmt.Errorf(`input "requeue": got "dispatch", but %s; mend that, or set requeue: auto to re-run the job instead`, bar)
+	}
+	// claude-code-action refuses a run that the bot dispatched, and most payloads cannot be done without.
+	if forced || bar == "" && in.Transcript == "" && (!hasPayload || c.EventName == "push") {
+		target.Ref, target.Inputs = shortRef(c.Ref), given
+		if forced || in.Requeue == inputs.RequeueAuto && !hasPayload && f.onlyJob() {
+			target.Method = queue.Dispatch
+		}
+	}
+	return Plan{Followed: f.followed(c), Claimant: queue.Claimant{
+		Seat: position.Seat(), Target: target, Run: queue.RunRef{ID: c.RunID, Attempt: c.RunAttempt},
+		Text: step.Text, Keyed: in.Key != "", Dispatched: f.created,
+	}}, nil
+}
+
+// inputs returns the dispatch's inputs, and those of them that differ from their defaults.
+func (f *facts) inputs(c actions.Context) (given, chosen map[string]string) {
+	if c.EventName != "workflow_dispatch" {
+		return nil, nil
+	}
+	given, chosen = map[string]string{}, map[string]string{}
+	for name, value := range c.Event.Inputs {
+		declared := f.declared()[name]
+		// An optional input that was left out comes as "", or for a boolean as "false".
+		unset := value == "" || value == "false" && declared.Type == "boolean"
+		if value != "" || declared.Default != "" {
+			given[name] = string(value)
+		}
+		if string(value) != declared.Default && (!unset || declared.Default != "") {
+			chosen[name] = string(value)
+		}
+	}
+	return given, chosen
+}
+
+func (f *facts) declared() map[string]workflow.Input {
+	if f.file == nil || f.file.Dispatch == nil {
+		return nil
+	}
+	return f.file.Dispatch.Inputs
+}
+
+// dispatchBar says why the workflow cannot be dispatched, or "" if it can.
+func (f *facts) dispatchBar(step Step, given, chosen map[string]string) string {
+	c := step.Context
+	switch {
+	case f.file == nil:
+		return fmt.Sprintf("the workflow cannot be read (%v)", f.unreadable)
+	case f.file.Dispatch == nil:
+		return c.WorkflowPath + " has no workflow_dispatch trigger under on:"
+	case f.state != github.Active:
+		return c.WorkflowPath + " is disabled, or is not on the default branch"
+	case shortRef(c.Ref) == "":
+		return fmt.Sprintf("only a branch or a tag can be dispatched, and this run is on %s", c.Ref)
+	case f.public && len(chosen) > 0:
+		return "the ticket would publish this run's inputs, since the repository is public"
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.declared())) {
+		if input := f.declared()[name]; input.Required && input.Default == "" && given[name] == "" {
+			return fmt.Sprintf("its input %q is required and has no default", name)
+		}
+		if slices.ContainsFunc(step.Secrets, func(secret string) bool { return strings.Contains(given[name], secret) }) {
+			return fmt.Sprintf("its input %q holds a secret, which the ticket would show", name)
+		}
+	}
+	return ""
+}
+
+func shortRef(ref string) string {
+	for _, prefix := range []string{"refs/heads/", "refs/tags/"} {
+		if name, ok := strings.CutPrefix(ref, prefix); ok {
+			return name
+		}
+	}
+	return ""
+}
+
+// onlyJob reports whether a dispatch would repeat no other job. Someone else's reusable workflow may hold any number.
+func (f *facts) onlyJob() bool {
+	jobs := f.file.Jobs
+	return len(jobs) == 1 && (jobs[0].Uses == "" || jobs[0].CallsRun())
+}
+
+// legName is the part of the job's name that tells what GITHUB_JOB and the matrix input cannot:
+// which job called the reusable workflow, or with no matrix input, the whole leg.
+func (f *facts) legName(in inputs.Run) string {
+	if in.Matrix == "" {
+		return f.jobName
+	}
+	return f.jobName[:max(0, strings.LastIndex(f.jobName, " / "))]
+}
+
+func compact(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// guard reads the widest concurrency group in the file. Any job's counts, as a re-run starts those that follow too.
+func (f *facts) guard() queue.Guard {
+	if f.file == nil {
+		return queue.GuardWorkflow
+	}
+	groups := []*workflow.Concurrency{f.file.Concurrency}
+	for _, job := range f.file.Jobs {
+		groups = append(groups, job.Concurrency)
+	}
+	var guard queue.Guard
+	for _, c := range groups {
+		mentions := func(words ...string) bool {
+			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(c.Group, word) })
+		}
+		switch {
+		case c == nil, c.Queue == "max", mentions("github.run_id") && !mentions("||"):
+		case mentions("github.ref", "github.head_ref", "pull_request.number", "github.event.number"):
+			guard = queue.GuardBranch
+		default:
+			return queue.GuardWorkflow
+		}
+	}
+	return guard
+}
+
+func thread(event actions.Event) queue.Thread {
+	switch {
+	case event.PullRequest != nil:
+		return queue.Thread{Number: event.PullRequest.Number, PullRequest: true, Open: event.PullRequest.State != "closed"}
+	case event.Issue != nil:
+		return queue.Thread{Number: event.Issue.Number, PullRequest: event.Issue.PullRequest != nil, Open: event.Issue.State != "closed"}
+	}
+	return queue.Thread{}
+}
+
+// followed reports whether this may not be the job's last comeback step.
+func (f *facts) followed(c actions.Context) bool {
+	if f.file == nil || f.file.Job(c.Job) == nil {
+		return false
+	}
+	steps := slices.DeleteFunc(slices.Clone(f.file.Job(c.Job).Steps), func(s workflow.Step) bool { return !s.IsComeback() })
+	if len(steps) < 2 {
+		return false
+	}
+	if last := steps[len(steps)-1]; last.ID != "" {
+		return last.ID != c.Step
+	}
+	// Steps with no id cannot be told apart for sure, and one checkpoint too many does no harm.
+	return true
+}

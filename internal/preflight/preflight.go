@@ -1,0 +1,147 @@
+// Package preflight finds out, before a token is spent, that a step could be parked, and how it would come back.
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/actions"
+	"github.com/comeback-action/comeback/internal/github"
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/queue"
+	"github.com/comeback-action/comeback/internal/waker"
+	"github.com/comeback-action/comeback/internal/workflow"
+)
+
+// Step is the step that is about to run.
+type Step struct {
+	Context actions.Context
+	Inputs  inputs.Run
+	// Text is the prompt or the script.
+	Text string
+	// Secrets must not reach a ticket.
+	Secrets []string
+}
+
+// Plan is how the step stands to the queue.
+type Plan struct {
+	Claimant queue.Claimant
+	// Followed says that the job has a later comeback step.
+	Followed bool
+}
+
+// facts is what GitHub says of the step.
+type facts struct {
+	file       *workflow.File // nil if it cannot be read
+	unreadable error
+	state      github.WorkflowState
+	jobName    string
+	created    time.Time
+	public     bool
+}
+
+// Check asks GitHub everything at once, and reports the first thing that would stop a park.
+func Check(ctx context.Context, client *github.Client, checkWrite func(context.Context) error, step Step) (Plan, error) {
+	if step.Context.RunID == 0 || step.Context.WorkflowPath == "" {
+		return Plan{}, errors.New("GITHUB_RUN_ID or GITHUB_WORKFLOW_REF is not set, so this run could not be started again; set requeue: off")
+	}
+	var f facts
+	checks := []func() error{
+		func() error { return checkWrite(ctx) },
+		func() error { return f.checkWaker(ctx, client, step) },
+		func() error { return f.readFile(ctx, client, step.Context) },
+		func() error { return f.readJob(ctx, client, step) },
+		func() error { return f.readDispatch(ctx, client, step.Context) },
+	}
+	faults := make([]error, len(checks))
+	var group sync.WaitGroup
+	for i, check := range checks {
+		group.Go(func() { faults[i] = check() })
+	}
+	group.Wait()
+	if err := cmp.Or(faults...); err != nil {
+		return Plan{}, fmt.Errorf("this job could not be parked, so it has not been started: %w", err)
+	}
+	return f.plan(step)
+}
+
+// checkWaker makes sure that the waker exists, and that the token could enable it.
+func (f *facts) checkWaker(ctx context.Context, client *github.Client, step Step) (err error) {
+	own, cron := step.Context.Workflow(), step.Inputs.Waker
+	if f.state, err = client.Workflow(ctx, own); err != nil {
+		return err
+	}
+	if cron != inputs.NoWaker {
+		state, err := client.Workflow(ctx, cron)
+		if err != nil {
+			return err
+		}
+		if state == github.Missing {
+			return waker.NoWakerError(cron)
+		}
+	}
+	// GitHub will not say what a token may do. Enabling what is enabled needs actions: write, and changes nothing.
+	if f.state == github.Active {
+		return client.Enable(ctx, own)
+	}
+	if cron != inputs.NoWaker {
+		return client.Enable(ctx, cron)
+	}
+	return nil
+}
+
+// readFile asks GitHub for the workflow, since the workspace may hold another commit or no checkout at all.
+func (f *facts) readFile(ctx context.Context, client *github.Client, c actions.Context) error {
+	data, err := client.File(ctx, c.WorkflowPath, c.WorkflowSHA)
+	if err != nil && !errors.Is(err, github.ErrNotFound) {
+		return err
+	}
+	if err == nil {
+		f.file, err = workflow.Parse(data)
+	}
+	// A ruleset's workflow lives in another repository. It can still be re-run.
+	if f.unreadable = err; err != nil {
+		f.file = nil
+	}
+	return nil
+}
+
+// readJob finds the job's name, which is all that it keeps from one attempt to the next.
+func (f *facts) readJob(ctx context.Context, client *github.Client, step Step) error {
+	if id := step.Inputs.JobID; id != 0 {
+		job, err := client.Job(ctx, int64(id))
+		f.jobName = job.Name
+		if !errors.Is(err, github.ErrNotFound) {
+			return err
+		}
+	}
+	jobs, err := client.Jobs(ctx, step.Context.RunID)
+	jobs = slices.DeleteFunc(jobs, func(job github.Job) bool { return !job.Running })
+	if len(jobs) > 1 {
+		jobs = slices.DeleteFunc(jobs, func(job github.Job) bool { return job.Runner != step.Context.Runner })
+	}
+	if len(jobs) == 1 {
+		f.jobName = jobs[0].Name
+	}
+	return err
+}
+
+// readDispatch reads what matters only to a run that was dispatched.
+func (f *facts) readDispatch(ctx context.Context, client *github.Client, c actions.Context) error {
+	if c.EventName != "workflow_dispatch" {
+		return nil
+	}
+	run, err := client.Run(ctx, c.RunID)
+	f.created = run.Created
+	if err != nil || len(c.Event.Inputs) == 0 {
+		return err
+	}
+	repository, err := client.Repository(ctx)
+	f.public = !repository.Private
+	return err
+}

@@ -1,0 +1,129 @@
+// Package report tells people and programs what happened: the live log, the step summary and the outputs.
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/comeback-action/comeback/internal/actions"
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+// Log is the live log. Whatever it is given stays text, and loses its secrets. It is safe for concurrent use.
+type Log struct {
+	mu      sync.Mutex
+	out     io.Writer
+	console *actions.Console // nil outside Actions
+	colour  bool
+	secrets Secrets
+}
+
+// NewLog returns a log for a step of a workflow, or else for a terminal or a pipe.
+func NewLog(out io.Writer, inActions, colour bool) *Log {
+	l := &Log{out: out, colour: colour}
+	if inActions {
+		l.console = &actions.Console{Out: out}
+	}
+	return l
+}
+
+// Hide masks secrets from now on, here and in the later steps of the job.
+func (l *Log) Hide(secrets Secrets) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.secrets = secrets
+	if l.console != nil {
+		for _, secret := range secrets {
+			l.console.Mask(secret)
+		}
+	}
+}
+
+// Infof says what comeback is doing.
+func (l *Log) Infof(format string, args ...any) { l.print("", fmt.Sprintf(format, args...)) }
+
+// Noticef says what a person should see without opening the log.
+func (l *Log) Noticef(format string, args ...any) { l.annotate(actions.Notice, format, args) }
+
+// Warnf reports trouble that does not fail the step.
+func (l *Log) Warnf(format string, args ...any) { l.annotate(actions.Warning, format, args) }
+
+// Errorf reports why the step fails.
+func (l *Log) Errorf(format string, args ...any) { l.annotate(actions.Error, format, args) }
+
+// Events returns what shows a job's steps as they happen. Tool results stay out unless full is set.
+func (l *Log) Events(full bool) func(outcome.Event) {
+	return func(event outcome.Event) {
+		margin := "│ "
+		if event.Subagent {
+			margin = "│ │ "
+		}
+		switch event.Kind {
+		case outcome.EventStart:
+			l.print(margin, "Claude Code, with "+event.Text)
+		case outcome.EventText, outcome.EventLine, outcome.EventRetry:
+			l.print(margin, event.Text)
+		case outcome.EventToolUse:
+			l.print(margin, "→ "+event.Tool+" "+event.Text)
+		case outcome.EventToolResult:
+			if full {
+				l.print(margin+"  ", event.Text)
+			} else if event.IsError {
+				l.print(margin+"  ", "(the tool failed)")
+			}
+		case outcome.EventResult:
+		}
+	}
+}
+
+// Close hands the log back to the runner.
+func (l *Log) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.console != nil {
+		l.console.Resume()
+	}
+}
+
+func (l *Log) print(margin, text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for line := range strings.SplitSeq(plain(l.secrets.Mask(text)), "\n") {
+		if l.console != nil {
+			l.console.Print(margin + line)
+		} else {
+			fmt.Fprintln(l.out, margin+line)
+		}
+	}
+}
+
+func (l *Log) annotate(level actions.Level, format string, args []any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	message := plain(l.secrets.Mask(fmt.Sprintf(format, args...)))
+	switch {
+	case l.console != nil:
+		l.console.Annotate(level, message)
+	case level == actions.Notice:
+		fmt.Fprintln(l.out, message)
+	case l.colour && level == actions.Warning:
+		fmt.Fprintf(l.out, "\x1b[33m%s:\x1b[0m %s\n", level, message)
+	case l.colour:
+		fmt.Fprintf(l.out, "\x1b[31m%s:\x1b[0m %s\n", level, message)
+	default:
+		fmt.Fprintf(l.out, "%s: %s\n", level, message)
+	}
+}
+
+// plain drops the characters that would move a terminal's cursor or turn its text round.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, strings.TrimRight(text, "\r\n"))
+}

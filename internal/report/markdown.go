@@ -1,0 +1,82 @@
+package report
+
+import (
+	"fmt"
+	"html"
+	"strings"
+)
+
+// GitHub drops a summary of more than 1 MiB, and escaping can make text six times as long.
+const (
+	longestQuote = 48 << 10
+	longestText  = 2 << 10
+	mostRows     = 200
+)
+
+// markdown builds a page in which all that it is given stays text.
+type markdown struct {
+	strings.Builder
+	secrets Secrets
+}
+
+func (m *markdown) heading(text string) { fmt.Fprintf(m, "### %s\n\n", m.inline(text)) }
+
+func (m *markdown) paragraph(text string) {
+	if text != "" {
+		fmt.Fprintf(m, "%s\n\n", m.inline(text))
+	}
+}
+
+// quote shows text as it is. Nothing but </pre> ends the block, and that is escaped.
+func (m *markdown) quote(text string) {
+	if text != "" {
+		fmt.Fprintf(m, "<pre>%s</pre>\n\n", html.EscapeString(m.clip(text, longestQuote)))
+	}
+}
+
+func (m *markdown) table(header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	m.row(header)
+	fmt.Fprintf(m, "%s|\n", strings.Repeat("|---", len(header)))
+	for _, row := range rows[:min(len(rows), mostRows)] {
+		m.row(row)
+	}
+	m.WriteString("\n")
+	if len(rows) > mostRows {
+		m.paragraph(fmt.Sprintf("And %d more.", len(rows)-mostRows))
+	}
+}
+
+func (m *markdown) row(cells []string) {
+	for _, cell := range cells {
+		fmt.Fprintf(m, "| %s ", m.inline(cell))
+	}
+	m.WriteString("|\n")
+}
+
+// inline puts text on one line, with a backslash before whatever could begin markup, a link or a formula.
+func (m *markdown) inline(text string) string {
+	var escaped strings.Builder
+	text = strings.Join(strings.Fields(m.clip(text, longestText)), " ")
+	for i, r := range text {
+		switch {
+		case r == '<' || r == '>' || r == '&':
+			escaped.WriteString(html.EscapeString(string(r)))
+			continue
+		case strings.ContainsRune("\\`*_[]|~#$@", r), strings.HasPrefix(text[i:], "://"):
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(r)
+	}
+	return escaped.String()
+}
+
+// clip masks first, so that the cut cannot leave half a secret.
+func (m *markdown) clip(text string, limit int) string {
+	if text = plain(m.secrets.Mask(text)); len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return text
+}

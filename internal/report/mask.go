@@ -1,0 +1,65 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+)
+
+const (
+	masked = "***"
+	// Masking a placeholder such as "x" would only garble the text.
+	shortestSecret = 6
+)
+
+// Secrets is the values that must not be shown, longest first.
+type Secrets []string
+
+// NewSecrets keeps the values that are worth masking.
+func NewSecrets(values ...string) Secrets {
+	secrets := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return len(value) < shortestSecret })
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	return slices.Compact(secrets)
+}
+
+// Mask returns text without the secrets.
+func (s Secrets) Mask(text string) string {
+	for _, secret := range s {
+		text = strings.ReplaceAll(text, secret, masked)
+	}
+	return text
+}
+
+// Writer masks a stream. Close writes what it has held back, and leaves w open.
+func (s Secrets) Writer(w io.Writer) io.WriteCloser { return &maskWriter{secrets: s, out: w} }
+
+type maskWriter struct {
+	secrets Secrets
+	out     io.Writer
+	held    []byte
+}
+
+func (m *maskWriter) Write(p []byte) (int, error) {
+	if len(m.secrets) == 0 {
+		return m.out.Write(p)
+	}
+	m.held = append(m.held, p...)
+	for _, secret := range m.secrets {
+		if bytes.Contains(m.held, []byte(secret)) {
+			m.held = bytes.ReplaceAll(m.held, []byte(secret), []byte(masked))
+		}
+	}
+	// The end may be the start of a secret that the next write completes.
+	ready := max(0, len(m.held)-len(m.secrets[0])+1)
+	_, err := m.out.Write(m.held[:ready])
+	m.held = append(m.held[:0], m.held[ready:]...)
+	return len(p), err
+}
+
+func (m *maskWriter) Close() error {
+	_, err := m.out.Write(m.held)
+	m.held = nil
+	return err
+}

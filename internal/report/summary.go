@@ -1,0 +1,71 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/comeback-action/comeback/internal/clock"
+	"github.com/comeback-action/comeback/internal/governor"
+)
+
+// Summary is the step's summary, in Markdown.
+func (r Run) Summary() string {
+	page := markdown{secrets: r.Secrets}
+	page.heading(fmt.Sprintf("comeback: %s", r.Status))
+	page.paragraph(r.verdict())
+	page.quote(r.cause())
+	page.paragraph(r.advice())
+	for _, warning := range r.warnings() {
+		page.paragraph("⚠ " + warning)
+	}
+	page.table([]string{"", ""}, r.facts())
+	if r.Traffic != nil && r.Traffic.Requests > 0 {
+		traffic(&page, *r.Traffic)
+	}
+	var findings [][]string
+	for _, finding := range r.Drill {
+		findings = append(findings, []string{finding.Point, finding.Result})
+	}
+	page.table([]string{"What the drill checks", "Result"}, findings)
+	page.quote(r.Progress.Answer)
+	return page.String()
+}
+
+func (r Run) facts() [][]string {
+	var rows [][]string
+	add := func(shown bool, name, format string, args ...any) {
+		if shown {
+			rows = append(rows, []string{name, fmt.Sprintf(format, args...)})
+		}
+	}
+	o := r.Outcome
+	add(o.Limited(), "Limit", "%s, from %s", o.Limit, o.Source)
+	add(!o.ResetAt.IsZero(), "Resets", "%s", clock.When(o.ResetAt, r.Now))
+	add(o.Failure != "", "Failure", "%s", o.Failure)
+	add(r.Parking.Ticket != "", "Ticket", "%s", r.Parking.Ticket)
+	add(r.Progress.Turns > 0, "So far", "attempt %d, %d turns, $%.2f", r.Attempt, r.Progress.Turns, r.Progress.CostUSD)
+	add(r.Progress.Fallback != "", "Fallback model", "%s", r.Progress.Fallback)
+	add(r.Retries > 0, "Throttled", "%d retries, which cost %s", r.Retries, clock.Span(r.RetryTime))
+	add(r.Waited > 0, "Waited here", "%s", clock.Span(r.Waited))
+	add(r.utilization() > 0, "Fullest limit", "%s", percent(r.utilization()))
+	return rows
+}
+
+func traffic(page *markdown, s governor.Stats) {
+	input := s.InputTokens + s.CacheWriteTokens + s.CacheReadTokens
+	page.table([]string{"Requests", "Input tokens", "From the cache", "Output tokens", "429s", "Time held"}, [][]string{{
+		strconv.Itoa(s.Requests), strconv.Itoa(input), percent(float64(s.CacheReadTokens) / float64(max(input, 1))),
+		strconv.Itoa(s.OutputTokens), strconv.Itoa(s.Refused), clock.Span(s.Held),
+	}})
+	var rows [][]string
+	for _, f := range s.Fullness {
+		share := percent(f.Share)
+		if f.Share >= nearlyFull {
+			share += " ⚠"
+		}
+		rows = append(rows, []string{f.Model, f.Limit, share})
+	}
+	page.table([]string{"Model", "Limit", "At its fullest"}, rows)
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.0f%%", share*100) }

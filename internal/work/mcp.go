@@ -1,0 +1,32 @@
+package work
+
+import (
+	"strings"
+
+	"github.com/comeback-action/comeback/internal/claude"
+	"github.com/comeback-action/comeback/internal/job"
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+// checkMCP fails a try that lacked one of its MCP servers. The CLI carries on without it, and exits 0.
+func checkMCP(try job.Try) job.Try {
+	if failed := try.Transcript.FailedMCPServers; len(failed) > 0 && !try.Outcome.Limited() {
+		try.Outcome = outcome.Outcome{Limit: outcome.LimitNone, Failure: outcome.FailureOther,
+			Evidence: "These MCP servers were configured and did not start: " + strings.Join(failed, ", ") + ". Mend their commands, or take them out of the configuration."}
+	}
+	return try
+}
+
+// stoppingOnBrokenMCP calls stop as soon as the CLI says that a server is missing, so that no turn is wasted.
+func stoppingOnBrokenMCP(process claude.Process, stop func()) claude.Process {
+	next := process.OnEvent
+	process.OnEvent = func(event outcome.Event) {
+		if event.Kind == outcome.EventStart && event.IsError {
+			stop()
+		}
+		if next != nil {
+			next(event)
+		}
+	}
+	return process
+}
