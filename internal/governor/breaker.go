@@ -3,8 +3,6 @@ package governor
 import (
 	"math/rand/v2"
 	"time"
-
-	"github.com/comeback-action/comeback/internal/outcome"
 )
 
 const (
@@ -23,8 +21,7 @@ type breaker struct {
 	probeAt time.Time
 
 	stuckSince time.Time // the first refusal since the last success
-	// verdict is a refusal that is not worth waiting out. Until the breaker closes, it answers every request.
-	verdict *outcome.Refusal
+	refusedAt  time.Time // the last one
 }
 
 func (b *breaker) wait(now time.Time) time.Duration {
@@ -57,26 +54,27 @@ func (b *breaker) strike(lastSent uint64, took time.Duration) {
 	b.grace = min(max(2*took, time.Second), longestBackOff)
 }
 
-// open holds requests for the back-off, and never for less than retryAfter. It reports whether that
-// is worth waiting for: maxWait bounds the wait since the last success, unless other requests are
-// still out and may yet bring one.
-func (b *breaker) open(retryAfter, maxWait time.Duration, othersOut bool, now time.Time) bool {
-	if b.stuckSince.IsZero() || now.Sub(b.until) > max(maxWait, longestBackOff) {
+// open holds requests for the back-off, and never for less than retryAfter, if that is worth
+// waiting for. maxWait bounds the wait since the last success, unless other requests are still out
+// and may yet bring one.
+func (b *breaker) open(retryAfter, maxWait time.Duration, othersOut bool, now time.Time) (worthIt bool) {
+	// After a longer silence than any wait of ours or of the job's, this is new trouble.
+	if b.stuckSince.IsZero() || now.Sub(b.refusedAt) > maxWait+2*longestBackOff {
 		b.stuckSince = now
 	}
+	b.refusedAt = now
 	left := maxWait
 	if !othersOut {
 		left -= now.Sub(b.stuckSince)
 	}
-	worthIt := left > 0 && retryAfter <= left
+	if left <= 0 || retryAfter > left {
+		return false
+	}
 
 	pause := max(retryAfter, min(firstBackOff<<min(max(b.strikes-1, 0), 8), longestBackOff))
-	if worthIt {
-		jitter := rand.N(min(pause/4, time.Second)) //nolint:gosec // it only spreads retries
-		pause = min(pause+jitter, left)
-	}
-	if until := now.Add(pause); until.After(b.until) {
+	jitter := rand.N(min(pause/4, time.Second)) //nolint:gosec // it only spreads retries
+	if until := now.Add(min(pause+jitter, left)); until.After(b.until) {
 		b.until = until
 	}
-	return worthIt
+	return true
 }

@@ -32,7 +32,7 @@ type exchange struct {
 	retried  bool // the client has sent it before
 	deadline time.Time
 
-	ctx      context.Context //nolint:containedctx // an exchange lives for one request
+	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	patience time.Duration
 	watchdog *time.Timer // cancels ctx when the upstream stays silent
@@ -46,6 +46,7 @@ type exchange struct {
 func (g *Governor) newExchange(r *http.Request) *exchange {
 	x := &exchange{
 		Governor: g,
+		body:     heldBody{store: &g.bodies},
 		paced:    r.Method == http.MethodPost && strings.HasSuffix(strings.TrimSuffix(r.URL.Path, "/"), "/v1/messages"),
 		session:  r.Header.Get("X-Claude-Code-Session-Id"),
 		subagent: r.Header.Get("X-Claude-Code-Agent-Id") != "",
@@ -104,9 +105,8 @@ func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (x *exchange) send(req *http.Request) (*http.Response, error) {
-	var ctx context.Context
-	ctx, x.abort = context.WithCancel(req.Context())
-	req = req.WithContext(ctx)
+	ctx, abort := context.WithCancel(req.Context())
+	req, x.abort = req.WithContext(ctx), abort
 	if x.paced && x.size > 0 {
 		req.GetBody, req.ContentLength, req.TransferEncoding = x.body.open, int64(x.size), nil
 		req.Body, _ = x.body.open()
@@ -173,4 +173,5 @@ func (x *exchange) end() {
 		x.meter.finish(false)
 	}
 	x.release()
+	x.body.close()
 }

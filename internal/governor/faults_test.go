@@ -20,14 +20,14 @@ import (
 // until the governor does.
 func onTheWire(text string, stall bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		io.Copy(io.Discard, r.Body)
+		_, _ = io.Copy(io.Discard, r.Body)
 		conn, _, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
 		if text != "" {
-			io.WriteString(conn, text)
+			_, _ = io.WriteString(conn, text)
 		}
 		if stall {
-			io.Copy(io.Discard, conn)
+			_, _ = io.Copy(io.Discard, conn)
 		}
 	}
 }
@@ -68,11 +68,13 @@ func TestFaultsLeakNothing(t *testing.T) {
 					t.Errorf("got status %d and error %v, want %+v", a.status, a.err, tc)
 				}
 				b.assertIdle()
+				b.TakeRefusal()
 
 				impatient, cancel := context.WithTimeout(t.Context(), time.Second)
 				defer cancel()
 				do(b.client, messageRequest(impatient, b.Governor, hello))
 				b.assertIdle()
+				b.TakeRefusal()
 
 				if a := b.post(hello); a.status != 200 || a.took != 0 || b.Stats().Succeeded != 1 {
 					t.Errorf("afterwards got %+v and %+v, want the only success, at once", a, b.Stats())

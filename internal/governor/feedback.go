@@ -7,6 +7,9 @@ import (
 	"github.com/comeback-action/comeback/internal/outcome"
 )
 
+// shortestVerdict covers the variations of a request that the CLI tries, without a pause, after a 400.
+const shortestVerdict = 2 * time.Second
+
 // What becomes of a flight is told to the pacer through these methods. Release comes last.
 
 // answered reports the headers of f's reply.
@@ -36,11 +39,17 @@ func (p *pacer) throttled(f *flight, r *outcome.Refusal) (worthIt bool) {
 			}
 			b.strike(g.sent, now.Sub(f.sentAt))
 		}
-		if worthIt = b.open(retryAfter, p.maxWait, len(g.flights) > 1, now); !worthIt {
-			b.verdict = r
-		}
+		worthIt = b.open(retryAfter, p.maxWait, len(g.flights) > 1, now)
 	})
 	return worthIt
+}
+
+// condemn makes r the answer to every request for f's model, for as long as r says to wait.
+func (p *pacer) condemn(f *flight, r *outcome.Refusal) {
+	retryAfter, _ := r.RetryAfter()
+	p.update(func(now time.Time) {
+		f.gate.verdict, f.gate.verdictEnds = r, now.Add(max(retryAfter, shortestVerdict))
+	})
 }
 
 // counted reports the tokens of f's reply so far. Only the last count has the whole output.

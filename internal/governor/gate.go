@@ -3,6 +3,8 @@ package governor
 import (
 	"slices"
 	"time"
+
+	"github.com/comeback-action/comeback/internal/outcome"
 )
 
 const (
@@ -21,6 +23,10 @@ type gate struct {
 	forecast forecast
 	pace     pace
 	breaker  breaker
+
+	// verdict is a refusal that is not worth waiting out. Until it ends, it answers every request.
+	verdict     *outcome.Refusal
+	verdictEnds time.Time
 
 	flights   []*flight // oldest first
 	queued    int

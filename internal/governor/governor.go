@@ -69,6 +69,7 @@ type Governor struct {
 	pacer     *pacer
 	refusals  refusals
 	tally     tally
+	bodies    bodyStore
 
 	addr    string
 	server  *http.Server
@@ -118,10 +119,12 @@ func (g *Governor) serve(listener net.Listener) {
 		ErrorLog:          quiet(),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateNew {
+			switch state {
+			case http.StateNew:
 				g.running.Add(1)
-			} else if state == http.StateClosed || state == http.StateHijacked {
+			case http.StateClosed, http.StateHijacked:
 				g.running.Done()
+			default:
 			}
 		},
 	}

@@ -2,6 +2,7 @@ package governor
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httputil"
@@ -18,8 +19,13 @@ func (g *Governor) handle(w http.ResponseWriter, r *http.Request) {
 	x := g.newExchange(r)
 	defer x.end() // also when the proxy panics, which is how it breaks off a reply
 	if x.paced {
-		if err := x.readBody(w, r); err != nil {
-			writeError(w, http.StatusRequestEntityTooLarge, "request_too_large", err.Error())
+		var err error
+		if x.request, err = x.body.read(w, r); err != nil {
+			status, kind := http.StatusBadRequest, "invalid_request_error"
+			if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+				status, kind = http.StatusRequestEntityTooLarge, "request_too_large"
+			}
+			writeError(w, status, kind, fmt.Sprintf("comeback's governor could not take in the request, which may have up to %d MB: %v", largestRequest>>20, err))
 			return
 		}
 	}
@@ -47,7 +53,7 @@ func (g *Governor) rewrite(r *httputil.ProxyRequest) {
 
 // errorBody is an error of the governor's own, in the API's shape.
 func errorBody(kind, message string) []byte {
-	text, _ := json.Marshal(message) //nolint:errchkjson // a string always encodes
+	text, _ := json.Marshal(message) // a string always encodes
 	return fmt.Appendf(nil, `{"type":"error","error":{"type":%q,"message":%s}}`, kind, text)
 }
 

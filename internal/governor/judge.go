@@ -53,11 +53,13 @@ func (x *exchange) judge(r *outcome.Refusal) step {
 	clearsSoon := o.Limit == outcome.LimitAPIRate || o.Limit == outcome.LimitOverloaded
 	retryAfter, _ := r.RetryAfter()
 	switch {
-	case o.Failure == outcome.FailureAuth, o.Limited() && !clearsSoon:
+	case o.Limited() && !clearsSoon, r.Status == http.StatusUnauthorized:
+		return x.condemn(r)
+	case o.Failure == outcome.FailureAuth: // a 403 can be about this request alone
 		return stop
 	case clearsSoon && x.flight != nil:
 		if !x.pacer.throttled(x.flight, r) {
-			return stop
+			return x.condemn(r)
 		}
 		// An overload is the client's to see: the CLI counts them, and turns to its fallback model.
 		if r.Status == http.StatusTooManyRequests && r.Header.Get(shouldRetry) != "false" {
@@ -67,6 +69,14 @@ func (x *exchange) judge(r *outcome.Refusal) step {
 		return stop
 	}
 	return pass
+}
+
+// condemn stops this request, and spares the others the trip. A subagent does not speak for the job.
+func (x *exchange) condemn(r *outcome.Refusal) step {
+	if x.flight != nil && !x.subagent {
+		x.pacer.condemn(x.flight, r)
+	}
+	return stop
 }
 
 // repeat answers with the refusal that another request met, since this one would meet it too.

@@ -137,6 +137,7 @@ func (m *meter) read(data []byte) {
 func (m *meter) fail(kind string, data []byte) {
 	x := m.exchange
 	r := &outcome.Refusal{Status: http.StatusInternalServerError, Header: m.header.Clone(), Body: x.keys.redact(bytes.Clone(data)), At: x.config.Clock.Now()}
+	r.Header.Set("Content-Type", "application/json")
 	switch kind {
 	case "rate_limit_error":
 		r.Status = http.StatusTooManyRequests

@@ -27,7 +27,7 @@ func BenchmarkChild(b *testing.B) {
 	}
 	g := start(b, Config{Upstream: parse(b, upstream), APIKey: realKey})
 	fmt.Fprintln(os.Stderr, g.addr, g.keys[0].throwaway)
-	io.Copy(io.Discard, os.Stdin)
+	_, _ = io.Copy(io.Discard, os.Stdin)
 }
 
 type child struct {
@@ -50,8 +50,8 @@ func startChild(b *testing.B, upstream string) (c child, stop func()) {
 	}
 	c.url, c.pid = "http://"+addr, cmd.Process.Pid
 	return c, func() {
-		stdin.Close()
-		cmd.Wait()
+		_ = stdin.Close()
+		_ = cmd.Wait()
 	}
 }
 
@@ -95,8 +95,8 @@ func BenchmarkFirstByte(b *testing.B) {
 		began := time.Now()
 		rest := firstByte(b, upstream.Client(), url, c.key, body)
 		took := time.Since(began)
-		io.Copy(io.Discard, rest)
-		rest.Close()
+		_, _ = io.Copy(io.Discard, rest)
+		_ = rest.Close()
 		return took
 	}
 	var direct, through []time.Duration
@@ -117,7 +117,7 @@ func BenchmarkFirstByte(b *testing.B) {
 func BenchmarkStreams(b *testing.B) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		roomyStream(streamStart)(w, r)
-		http.NewResponseController(w).Flush()
+		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	}))
 	defer upstream.Close()
@@ -135,7 +135,7 @@ func BenchmarkStreams(b *testing.B) {
 				wg.Wait()
 				peak = max(peak, peakMegabytes(b, c.pid))
 				for _, s := range streams {
-					s.Close()
+					_ = s.Close()
 				}
 				stop()
 			}

@@ -157,12 +157,11 @@ func (p *pacer) update(change func(now time.Time)) {
 // offer answers w and returns 0, or returns how long it has to wait at least.
 func (p *pacer) offer(w *waiter, now time.Time) time.Duration {
 	g := w.gate
-	if left := g.breaker.until.Sub(now); g.breaker.verdict != nil && left > 0 {
+	if left := g.verdictEnds.Sub(now); left > 0 {
 		g.queued--
-		w.answer <- admission{verdict: g.breaker.verdict, left: left}
+		w.answer <- admission{verdict: g.verdict, left: left}
 		return 0
 	}
-	g.breaker.verdict = nil
 	if wait := max(g.wait(w.request, now), p.capWait(w, now)); wait > 0 {
 		return wait
 	}
@@ -192,11 +191,9 @@ func (p *pacer) settle(g *gate, now time.Time) { p.tokens.take(g.settle(now)[all
 
 // forgetVerdicts lets the next request try the API. The time already spent without progress still counts.
 func (p *pacer) forgetVerdicts() {
-	p.update(func(now time.Time) {
+	p.update(func(time.Time) {
 		for _, g := range p.gates {
-			if b := &g.breaker; b.verdict != nil && b.until.After(now) {
-				b.verdict, b.until = nil, now
-			}
+			g.verdict, g.verdictEnds = nil, time.Time{}
 		}
 	})
 }

@@ -44,7 +44,7 @@ func Probe(ctx context.Context, config Config) (ProbeResult, error) {
 	if err != nil {
 		return ProbeResult{}, fmt.Errorf("make the probe: %w", err)
 	}
-	resp, err := g.transport.RoundTrip(req) //nolint:bodyclose // refusalOf closes it
+	resp, err := g.transport.RoundTrip(req)
 	if err != nil {
 		return ProbeResult{}, fmt.Errorf("reach %s: %w", g.config.Upstream.Host, err)
 	}

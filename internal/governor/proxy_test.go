@@ -38,7 +38,7 @@ func start(t testing.TB, config Config) *Governor {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { g.Close() })
+	t.Cleanup(func() { _ = g.Close() })
 	return g
 }
 
@@ -92,8 +92,8 @@ func TestStreamIsNotBuffered(t *testing.T) {
 type flushingWriter struct{ http.ResponseWriter }
 
 func (w flushingWriter) Write(p []byte) (int, error) {
-	defer http.NewResponseController(w.ResponseWriter).Flush()
-	return w.ResponseWriter.Write(p)
+	n, _ := w.ResponseWriter.Write(p)
+	return n, http.NewResponseController(w.ResponseWriter).Flush()
 }
 
 func TestUsageIsCounted(t *testing.T) {
@@ -106,13 +106,13 @@ func TestUsageIsCounted(t *testing.T) {
 		"no last newline": stream(strings.TrimSpace(streamStart + streamEnd)),
 		"byte by byte": func(w http.ResponseWriter, r *http.Request) {
 			stream("")(w, r)
-			io.Copy(flushingWriter{w}, iotest.OneByteReader(strings.NewReader(streamStart+streamEnd)))
+			_, _ = io.Copy(flushingWriter{w}, iotest.OneByteReader(strings.NewReader(streamStart+streamEnd)))
 		},
 		"gzip": func(w http.ResponseWriter, r *http.Request) {
 			respond(200, "", "Content-Encoding", "gzip")(w, r)
 			z := gzip.NewWriter(w)
-			io.WriteString(z, whole)
-			z.Close()
+			_, _ = io.WriteString(z, whole)
+			_ = z.Close()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -241,7 +241,7 @@ func TestUpstreamIsReachedThroughTheUsersProxyAndCA(t *testing.T) {
 		if a := do(proxy.Client(), messageRequest(t.Context(), g, hello)); !strings.Contains(a.body, want) {
 			t.Errorf("with %v got %+v, want %q", settings, a, want)
 		}
-		g.Close()
+		_ = g.Close()
 	}
 }
 
@@ -253,12 +253,12 @@ func tunnelTo(addr string) http.HandlerFunc {
 		if err != nil {
 			return
 		}
-		io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
+		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
 		go func() {
-			io.Copy(server, client)
-			server.Close()
+			_, _ = io.Copy(server, client)
+			_ = server.Close()
 		}()
-		io.Copy(client, server)
+		_, _ = io.Copy(client, server)
 	}
 }
 
@@ -293,6 +293,32 @@ func TestProbe(t *testing.T) {
 			if diff := cmp.Diff(http.Header{"Anthropic-Ratelimit-Requests-Limit": {"50"}}, got.Limits); diff != "" {
 				t.Error(diff)
 			}
+		})
+	}
+}
+
+func TestBodyThatWaitsOnDiskIsSentWhole(t *testing.T) {
+	temp := t.TempDir()
+	t.Setenv("TMPDIR", temp)
+	for name, length := range map[string]int{"large": memoryForBodies + 1, "of unstated length": -1} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				body := strings.Repeat(" ", max(length-len(hello), 0)) + hello
+				echo := func(w http.ResponseWriter, r *http.Request) {
+					got, _ := io.ReadAll(r.Body)
+					_, _ = w.Write(got)
+				}
+				b := newBench(t, Config{MaxWait: time.Minute}, inTurn(rateLimited(), http.HandlerFunc(echo)))
+				req := messageRequest(t.Context(), b.Governor, body)
+				req.ContentLength = int64(length)
+				if a := do(b.client, req); a.body != body || b.pacer.gates["claude-sonnet-5"] == nil {
+					t.Errorf("the second sending had %d bytes of %d: %v", len(a.body), len(body), a.err)
+				}
+				b.assertIdle()
+				if files, _ := os.ReadDir(temp); len(files) > 0 {
+					t.Errorf("left behind: %v", files)
+				}
+			})
 		})
 	}
 }

@@ -67,8 +67,13 @@ func TestCLIStopsAtAHopelessRefusal(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newCLIRun(t, Config{APIKey: realKey}, anthropic.Replies(tc.reply))
 			out, succeeded := r.run(t)
-			if succeeded || strings.Contains(out, `"api_retry"`) || len(r.api.Requests()) != 1 {
-				t.Errorf("want one request and a failure with no back-off, got %d and:\n%s", len(r.api.Requests()), out)
+			// After a 400 the CLI tries other models. Forbidding that would also end --fallback-model.
+			models := map[string]bool{}
+			for _, req := range r.api.Requests() {
+				models[req.Model] = true
+			}
+			if n := len(r.api.Requests()); succeeded || strings.Contains(out, `"api_retry"`) || n != len(models) {
+				t.Errorf("want one request a model and a failure with no back-off, got %d and:\n%s", n, out)
 			}
 			refusal := r.TakeRefusal()
 			got := refusal.Outcome()
@@ -144,7 +149,7 @@ func TestCLISubagentsRefusalIsNotTheJobs(t *testing.T) {
 		case req.Subagent:
 			return anthropic.RateLimit(600 * time.Second)
 		case req.ToolResults == 0:
-			return anthropic.Tool("Agent", map[string]any{"description": "Look", "prompt": "Look.", "model": "haiku", "run_in_background": false})
+			return anthropic.Tool("Agent", map[string]any{"description": "Look", "prompt": "Look.", "run_in_background": false})
 		}
 		return anthropic.Text("Finished.")
 	})
@@ -159,5 +164,12 @@ func TestCLIReportsAnUnreachableUpstream(t *testing.T) {
 	r := newCLIRun(t, Config{APIKey: realKey}, anthropic.Replies(anthropic.Text("Unused.")))
 	r.Governor = start(t, Config{APIKey: realKey, Upstream: parse(t, upstream.URL)})
 	out, _ := r.run(t, "--settings", `{"env":{"CLAUDE_CODE_MAX_RETRIES":"1"}}`)
-	t.Log(out[len(out)-2500:], r.Stats())
+	transcript, err := outcome.Read(strings.NewReader(out))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := outcome.Classify(outcome.Run{Transcript: transcript, ExitCode: 1, Refusal: r.TakeRefusal()}, time.Now())
+	if got.Failure != outcome.FailureNetwork || r.Stats().Requests != 2 {
+		t.Errorf("got %+v after %d requests, want a network failure after a retry", got, r.Stats().Requests)
+	}
 }

@@ -151,6 +151,7 @@ func TestWhoseRefusalCounts(t *testing.T) {
 		want  outcome.LimitKind
 	}{
 		"a subagent's":                   {[]call{{capped, hello, helper}}, ""},
+		"a subagent's long wait":         {[]call{{rateLimited("retry-after", "600"), hello, helper}, {fine, hello, main}}, ""},
 		"then a subagent's success":      {[]call{{capped, hello, main}, {fine, hello, helper}}, outcome.LimitSpendCap},
 		"then another session's success": {[]call{{capped, hello, main}, {fine, hello, other}}, outcome.LimitSpendCap},
 		"then its fallback model's":      {[]call{{respond(529, overload), hello, main}, {fine, haiku, main}}, ""},
@@ -171,6 +172,10 @@ func TestWhoseRefusalCounts(t *testing.T) {
 				b := newBench(t, Config{MaxWait: time.Minute}, upstream)
 				for _, c := range tc.calls {
 					b.post(c.body, c.header...)
+					time.Sleep(shortestVerdict)
+				}
+				if n := len(upstream.arrivals()); n != len(tc.calls) {
+					t.Errorf("%d of %d requests reached the upstream", n, len(tc.calls))
 				}
 				var got outcome.LimitKind
 				if r := b.TakeRefusal(); r != nil {
@@ -182,6 +187,17 @@ func TestWhoseRefusalCounts(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestHopelessRefusalEmptiesTheQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, Config{RequestsPerMinute: 10}, after(time.Second, respond(429, spendCap)))
+		for _, a := range b.crowd(50, hello) {
+			if a.body != spendCap || !a.final() || a.took != time.Second {
+				t.Fatalf("got %+v, want the spend cap as soon as it is known", a)
+			}
+		}
+	})
 }
 
 func TestSuccessInFlightDoesNotHideTheRefusal(t *testing.T) {

@@ -2,6 +2,7 @@ package governor
 
 import (
 	"context"
+	"flag"
 	"io"
 	"net/http"
 	"net/url"
@@ -22,15 +23,18 @@ const (
 	message = `{"type":"message","content":[],"usage":{"input_tokens":10,"output_tokens":5}}`
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
+	goleak.VerifyTestMain(m)
+}
 
 // serveInMemory serves handler until the test ends.
 func serveInMemory(t *testing.T, handler http.Handler) *buckets.Pipe {
 	t.Helper()
 	pipe := buckets.NewPipe()
 	server := &http.Server{Handler: handler, ErrorLog: quiet()}
-	go server.Serve(pipe)
-	t.Cleanup(func() { server.Close() })
+	go func() { _ = server.Serve(pipe) }()
+	t.Cleanup(func() { _ = server.Close() })
 	return pipe
 }
 
@@ -61,7 +65,7 @@ func newBench(t *testing.T, config Config, upstream http.Handler) *bench {
 	g.transport.DialContext = serveInMemory(t, upstream).DialContext
 	front := buckets.NewPipe()
 	g.serve(front)
-	t.Cleanup(func() { g.Close() })
+	t.Cleanup(func() { _ = g.Close() })
 	return &bench{Governor: g, t: t, client: clientOf(t, front)}
 }
 
@@ -115,12 +119,12 @@ func (b *bench) crowd(n int, body string) []answer {
 // respond is an upstream with one reply. The header comes as names and values in turn.
 func respond(status int, body string, header ...string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		io.Copy(io.Discard, r.Body)
+		_, _ = io.Copy(io.Discard, r.Body)
 		for i := 0; i < len(header); i += 2 {
 			w.Header().Set(header[i], header[i+1])
 		}
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	}
 }
 
@@ -167,6 +171,9 @@ func (b *bench) assertIdle() {
 	b.t.Helper()
 	synctest.Wait()
 	assertIdle(b.t, b.pacer)
+	if n := b.bodies.inMemory.Load(); n != 0 {
+		b.t.Errorf("%d bytes of bodies are still held", n)
+	}
 }
 
 func assertIdle(t *testing.T, p *pacer) {
