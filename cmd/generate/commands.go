@@ -59,7 +59,7 @@ func (c *command) dropInputs(a action) error {
 	for _, input := range a.Settable() {
 		// A flag's entry is its line, and any that are indented further.
 		entry := regexp.MustCompile(`(?m)^ {2}(-\w,| {3}) --` + input.Flag() + ` .*\n( {7,}.*\n)*`)
-		if !entry.MatchString(c.Help) && !input.Secret {
+		if !entry.MatchString(c.Help) {
 			return fmt.Errorf("comeback %s has no flag --%s for the input %s", c.Name, input.Flag(), input.Name)
 		}
 		c.Help = entry.ReplaceAllString(c.Help, "")

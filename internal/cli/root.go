@@ -95,6 +95,7 @@ func (a *App) rootCommand() *cobra.Command {
 		a.statusCommand(),
 		a.cancelCommand(),
 		a.recoverCommand(),
+		a.initCommand(),
 		a.doctorCommand(),
 	)
 	return root

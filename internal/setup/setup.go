@@ -58,6 +58,14 @@ type Options struct {
 	APIKey     bool   // the job uses an API key and not a subscription
 }
 
+// Secret is the name of the secret that holds the job's credential.
+func (o Options) Secret() string {
+	if o.APIKey {
+		return "ANTHROPIC_API_KEY"
+	}
+	return "CLAUDE_CODE_OAUTH_TOKEN"
+}
+
 // File is a workflow to write.
 type File struct {
 	Path    string // from the repository's root
@@ -90,7 +98,7 @@ func Plan(existing []workflow.Entry, o Options) ([]File, error) {
 	data.PromptYAML = strconv.Quote(strings.ReplaceAll(prompt, "${{", "${{ '${{' }}"))
 
 	// Workflows have their own use for double braces.
-	set, err := template.New("").Delims("<<", ">>").ParseFS(templates, "templates/*")
+	set, err := template.New("").Delims("<<", ">>").Funcs(template.FuncMap{"lower": strings.ToLower}).ParseFS(templates, "templates/*")
 	if err != nil {
 		return nil, err
 	}

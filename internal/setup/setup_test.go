@@ -141,7 +141,7 @@ func TestWriteOverwritesNothingUnasked(t *testing.T) {
 		{"b\n", false, Kept, "\ufeffa\r\n"},
 		{"b\n", true, Replaced, "b\n"},
 	} {
-		got, err := File{path, []byte(step.content)}.Write(root, step.replace)
+		got, err := File{path, []byte(step.content)}.write(root, step.replace)
 		onDisk, _ := root.ReadFile(path)
 		if err != nil || got != step.want || string(onDisk) != step.onDisk {
 			t.Errorf("%+v: got %s, %q and %v", step, got, onDisk, err)
@@ -152,7 +152,7 @@ func TestWriteOverwritesNothingUnasked(t *testing.T) {
 	if err := os.Symlink(outside, filepath.Join(root.Name(), "link")); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := (File{"link", []byte("a")}).Write(root, true); err == nil {
+	if _, err := (File{"link", []byte("a")}).write(root, true); err == nil {
 		t.Error("a link led the write out of the repository")
 	}
 }

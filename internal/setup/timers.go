@@ -12,21 +12,15 @@ type Environments interface {
 	CreateTimer(ctx context.Context, name string, minutes int) error
 }
 
-// Timer is one environment of the ladder, and what became of it.
-type Timer struct {
-	Name   string `json:"name"`
-	Result Result `json:"result"`
-}
-
 // CreateTimers makes the ladder's environments. One that waits another time is changed only if asked.
 // It stops at the first refusal, and returns what was done until then.
-func CreateTimers(ctx context.Context, github Environments, replace bool) (timers []Timer, err error) {
+func CreateTimers(ctx context.Context, github Environments, replace bool) (timers []Change, err error) {
 	existing, err := github.Timers(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, minutes := range inputs.TimerMinutes() {
-		timer := Timer{Name: inputs.TimerName(minutes)}
+		timer := Change{Name: inputs.TimerName(minutes)}
 		waits, exists := existing[timer.Name]
 		if timer.Result = decide(exists, waits == minutes, replace); timer.Result.writes() {
 			if err := github.CreateTimer(ctx, timer.Name, minutes); err != nil {

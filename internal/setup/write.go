@@ -19,6 +19,12 @@ const (
 	Replaced  Result = "replaced"
 )
 
+// Change is one file or timer, and what became of it.
+type Change struct {
+	Name   string `json:"name"`
+	Result Result `json:"result"`
+}
+
 func decide(exists, same, replace bool) Result {
 	switch {
 	case !exists:
@@ -34,9 +40,20 @@ func decide(exists, same, replace bool) Result {
 
 func (r Result) writes() bool { return r == Created || r == Replaced }
 
-// Write puts the file in a repository. One that is there and differs is replaced only if asked.
-// No link leads it outside the repository.
-func (f File) Write(repository *os.Root, replace bool) (Result, error) {
+// Write puts files in a repository. One that is there and differs is replaced only if asked.
+// No link leads it outside the repository. After an error it returns what was done until then.
+func Write(repository *os.Root, files []File, replace bool) (changes []Change, err error) {
+	for _, file := range files {
+		result, err := file.write(repository, replace)
+		if err != nil {
+			return changes, err
+		}
+		changes = append(changes, Change{file.Path, result})
+	}
+	return changes, nil
+}
+
+func (f File) write(repository *os.Root, replace bool) (Result, error) {
 	old, err := repository.ReadFile(f.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err

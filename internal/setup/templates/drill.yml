@@ -14,6 +14,11 @@ on:
         type: choice
         default: dispatch
         options: [dispatch, rerun]
+      on_park:
+        description: Whether the parked step is green or red
+        type: choice
+        default: auto
+        options: [auto, succeed, fail]
 jobs:
   drill:
     runs-on: ubuntu-latest
@@ -25,3 +30,4 @@ jobs:
         with:
           drill: ${{ inputs.kind }}
           requeue: ${{ inputs.requeue }}
+          on_park: ${{ inputs.on_park }}

@@ -14,11 +14,7 @@ jobs:
         with:
           prompt: <<.PromptYAML>>
           claude_args: --permission-mode acceptEdits
-          <<- if .APIKey>>
-          anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
-          <<- else>>
-          claude_code_oauth_token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
-          <<- end>>
+          <<lower .Secret>>: ${{ secrets.<<.Secret>> }}
           <<- if .Notify>>
           notify: true
           <<- end>>
