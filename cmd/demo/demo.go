@@ -1,0 +1,161 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/claude"
+	"github.com/comeback-action/comeback/internal/clock"
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/rig/anthropic"
+	"github.com/comeback-action/comeback/internal/rig/hub"
+	"github.com/comeback-action/comeback/internal/rig/realcli"
+	"github.com/comeback-action/comeback/internal/rig/world"
+)
+
+const (
+	workflow = `on:
+  schedule: [{cron: "17 3 * * *"}]
+  workflow_dispatch:
+permissions: {contents: write, actions: write}
+jobs:
+  docs:
+    runs-on: ubuntu-latest
+    steps:
+      - {id: claude, uses: comeback-action/comeback@v1}
+`
+	pagesBeforeLimit = 3
+)
+
+var pages = []string{"install.md", "usage.md", "config.md", "faq.md", "changes.md"}
+
+type demo struct {
+	*world.World
+	out   io.Writer
+	reset time.Time
+	// written counts how often the API was asked for each page.
+	written map[string]int
+}
+
+func run(ctx context.Context, out io.Writer) (err error) {
+	fmt.Fprintf(out, "Claude Code %s and git are real. Anthropic, GitHub and the clock are stand-ins on this machine.\n", claude.PinnedVersion)
+	fmt.Fprintln(out, "The first run installs the CLI with npm, which takes a moment.")
+	cli, err := realcli.Path(ctx, "")
+	if err != nil {
+		return err
+	}
+	d := &demo{out: out, written: map[string]int{}}
+	d.World, err = world.Start(world.Config{
+		Files: map[string]string{".github/workflows/docs.yml": workflow}, Script: d.reply, Claude: cli, Log: &runnerLog{out: out},
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.Close()) }()
+	d.reset = d.Clock.Now().Add(3 * time.Hour).Truncate(time.Hour)
+
+	for i, stage := range []struct {
+		title string
+		play  func(context.Context) error
+	}{
+		{"The nightly job starts, and meets the session limit", d.park},
+		{"The waker ticks before the reset", d.tickEarly},
+		{"The waker ticks after the reset", d.tickAtReset},
+		{"A new runner carries the job on", d.resume},
+		{"Nothing is parked, so the waker turns itself off", d.windDown},
+	} {
+		fmt.Fprintf(out, "\n%d. %s\n", i+1, stage.title)
+		if err := stage.play(ctx); err != nil {
+			return fmt.Errorf("stage %d: %w", i+1, err)
+		}
+	}
+	fmt.Fprintf(out, "\nAll %d pages are there, and none was written twice.\n", len(pages))
+	return nil
+}
+
+// reply is the model: one page a turn, until the window is spent.
+func (d *demo) reply(request anthropic.Request) anthropic.Reply {
+	switch done := request.ToolResults; {
+	case done >= pagesBeforeLimit && d.Clock.Now().Before(d.reset):
+		return anthropic.SessionLimit(d.reset)
+	case done < len(pages):
+		d.written[pages[done]]++
+		return anthropic.Write("docs/"+pages[done], "# "+pages[done]+"\n")
+	}
+	return anthropic.Text("The docs are up to date.")
+}
+
+func (d *demo) park(ctx context.Context) error {
+	run, err := d.Hub.StartRun(hub.Trigger{Workflow: "docs.yml"})
+	if err != nil {
+		return err
+	}
+	return d.job(ctx, run.ID, "parked", "session", 0)
+}
+
+func (d *demo) tickEarly(ctx context.Context) error {
+	return d.tick(ctx, inputs.WakerFile, d.reset.Add(-10*time.Minute), 0)
+}
+
+func (d *demo) tickAtReset(ctx context.Context) error {
+	return d.tick(ctx, inputs.WakerFile, d.reset.Add(5*time.Minute), 1)
+}
+
+func (d *demo) resume(ctx context.Context) error {
+	if err := d.job(ctx, d.Hub.QueuedRuns()[0].ID, "completed", "none", len(pages)); err != nil {
+		return err
+	}
+	for _, page := range pages {
+		if d.written[page] != 1 {
+			return fmt.Errorf("%s was asked for %d times", page, d.written[page])
+		}
+	}
+	return nil
+}
+
+func (d *demo) windDown(ctx context.Context) error {
+	for _, file := range []string{inputs.WakerFile, inputs.TimerFile} {
+		if d.Hub.WorkflowState(file) == hub.Active {
+			if err := d.tick(ctx, file, d.Clock.Now().Add(inputs.WakerPeriod), 0); err != nil {
+				return err
+			}
+		}
+		if d.Hub.WorkflowState(file) == hub.Active {
+			return fmt.Errorf("%s is still enabled", file)
+		}
+	}
+	return nil
+}
+
+// job runs the step, and checks its outputs and what it left in the workspace.
+func (d *demo) job(ctx context.Context, run int64, status, limit string, wantPages int) error {
+	step, runner, err := d.Job(ctx, run, "run", hub.StepConfig{ID: "claude", Inputs: map[string]string{
+		"prompt": "Bring docs/ up to date with the code.", "claude_args": "--permission-mode acceptEdits", "claude_code_oauth_token": "demo-token-of-no-account",
+	}})
+	if err != nil {
+		return err
+	}
+	o := step.Outputs
+	left, _ := os.ReadDir(filepath.Join(runner.Workspace, "docs"))
+	fmt.Fprintf(d.out, "   outputs: status=%s limit_kind=%s retry_after_hours=%s attempt=%s; pages in the workspace: %d\n",
+		o["status"], o["limit_kind"], o["retry_after_hours"], o["attempt"], len(left))
+	if step.ExitCode != 0 || o["status"] != status || o["limit_kind"] != limit || len(left) != wantPages {
+		return fmt.Errorf("want a green step with status=%s, limit_kind=%s and %d pages", status, limit, wantPages)
+	}
+	return nil
+}
+
+func (d *demo) tick(ctx context.Context, file string, at time.Time, wantRuns int) error {
+	d.Clock.Set(at)
+	fmt.Fprintf(d.out, "   (the clock moves to %s)\n", clock.Stamp(at))
+	step, err := d.Tick(ctx, file)
+	if started := len(d.Hub.QueuedRuns()); err == nil && (step.ExitCode != 0 || started != wantRuns) {
+		err = fmt.Errorf("the tick exited %d and started %d runs, want 0 and %d", step.ExitCode, started, wantRuns)
+	}
+	return err
+}

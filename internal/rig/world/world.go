@@ -1,0 +1,156 @@
+// Package world joins the stand-ins into one repository that uses comeback, on one clock,
+// and runs comeback's steps in it as a runner would.
+package world
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/cli"
+	"github.com/comeback-action/comeback/internal/rig"
+	"github.com/comeback-action/comeback/internal/rig/anthropic"
+	"github.com/comeback-action/comeback/internal/rig/hub"
+	"github.com/comeback-action/comeback/internal/rig/realcli"
+	"github.com/comeback-action/comeback/internal/setup"
+)
+
+// Config describes a world.
+type Config struct {
+	Hub hub.Config // its Clock is set by Start
+	// Files are committed to the default branch, over the workflows that `comeback init` writes.
+	Files  map[string]string
+	Script anthropic.Script
+	// Claude is the claude_path of every step.
+	Claude string
+	// Binary is the comeback executable. Without it, comeback runs in this process, on the world's clock.
+	Binary string
+	// Log, if set, sees each step's log as it is written.
+	Log io.Writer
+}
+
+// World is a repository, an API and a clock.
+type World struct {
+	Clock *rig.Clock
+	Hub   *hub.Hub
+	API   *anthropic.Server
+
+	config Config
+}
+
+// Start serves the world on loopback. The clock begins at the real time, which is the only one that the CLI knows.
+func Start(config Config) (*World, error) {
+	w := &World{Clock: rig.NewClock(time.Now().UTC().Truncate(time.Second)), config: config}
+	config.Hub.Clock = w.Clock
+	source, err := setup.ParseSource(setup.DefaultSource)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := setup.Plan(nil, setup.Options{Repository: "widgets", Source: source})
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]string{}
+	for _, file := range planned {
+		files[file.Path] = string(file.Content)
+	}
+	maps.Copy(files, config.Files)
+	if w.Hub, err = hub.Start(config.Hub); err != nil {
+		return nil, err
+	}
+	w.API = anthropic.Start(config.Script)
+	if _, err := w.Hub.Commit(hub.DefaultBranch, files); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+// Close stops the servers, and reports any call that the GitHub stand-in did not expect.
+func (w *World) Close() error {
+	w.API.Close()
+	return errors.Join(w.Hub.Err(), w.Hub.Close())
+}
+
+// Step is how one command ended.
+type Step struct {
+	hub.Result
+	ExitCode int
+	Log      string
+}
+
+// Conclusion is what a job with this one step concludes.
+func (s Step) Conclusion() hub.Conclusion {
+	if s.ExitCode != 0 {
+		return hub.Failure
+	}
+	return hub.Success
+}
+
+// Step runs `comeback COMMAND` as a runner's next step. Ending ctx cancels it as the runner would.
+func (w *World) Step(ctx context.Context, runner *hub.Runner, command string, config hub.StepConfig) (Step, error) {
+	inputs, env := map[string]string{"claude_path": w.config.Claude}, map[string]string{}
+	for _, entry := range realcli.Env(runner.Home, w.API.URL) {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	maps.Copy(inputs, config.Inputs)
+	maps.Copy(env, config.Env)
+	config.Inputs, config.Env = inputs, env
+	prepared, err := runner.Step(config)
+	if err != nil {
+		return Step{}, err
+	}
+	step, err := w.Command(ctx, prepared.Environ(), command)
+	if err == nil {
+		step.Result, err = prepared.Result()
+	}
+	return step, err
+}
+
+// Command runs comeback with this whole environment.
+func (w *World) Command(ctx context.Context, environ []string, args ...string) (Step, error) {
+	var log bytes.Buffer
+	out := io.Writer(&log)
+	if w.config.Log != nil {
+		out = io.MultiWriter(&log, w.config.Log)
+	}
+	if w.config.Binary == "" {
+		app := cli.App{Stdin: strings.NewReader(""), Stdout: out, Stderr: out, Environ: environ, Clock: w.Clock}
+		code := app.Run(ctx, args)
+		return Step{ExitCode: int(code), Log: log.String()}, nil
+	}
+	cmd := exec.CommandContext(ctx, w.config.Binary, args...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = environ, out, out
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) }
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		return Step{}, err
+	}
+	return Step{ExitCode: cmd.ProcessState.ExitCode(), Log: log.String()}, nil
+}
+
+// Job gives a run's next job to a fresh runner, runs one step in it, and finishes it.
+func (w *World) Job(ctx context.Context, run int64, command string, config hub.StepConfig) (Step, *hub.Runner, error) {
+	runner, err := w.Hub.StartJob(run, "")
+	if err != nil {
+		return Step{}, nil, err
+	}
+	step, err := w.Step(ctx, runner, command, config)
+	return step, runner, errors.Join(err, runner.Finish(step.Conclusion()))
+}
+
+// Tick is one firing of a waker's cron. It returns hub.ErrDisabled if that workflow is disabled.
+func (w *World) Tick(ctx context.Context, file string) (Step, error) {
+	run, err := w.Hub.StartRun(hub.Trigger{Workflow: file})
+	if err != nil {
+		return Step{}, fmt.Errorf("tick %s: %w", file, err)
+	}
+	step, _, err := w.Job(ctx, run.ID, "wake", hub.StepConfig{})
+	return step, err
+}
