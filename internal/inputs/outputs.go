@@ -11,7 +11,7 @@ func RunOutputs() []Output {
 		{"retry_after_hours", "Decimal hours until another try makes sense. 0 only after success."},
 		{"reset_at", "When the limit clears, in RFC 3339 and UTC. Empty unless the server or the CLI stated it."},
 		{"failure_kind", "Empty, auth, context, max_turns, budget, network or other."},
-		{"limit_source", "Who refused: anthropic, relay, gateway, proxy, cloud or unknown. Empty without a limit."},
+		{"limit_source", "Who refused: anthropic, relay, gateway, proxy, cloud or unknown. It is unknown without a limit."},
 		{"utilization", "The fullest limit seen, from 0 to 1. From 0.8 the step warns."},
 		{"result", "Claude's final answer. It is untrusted text: pass it to a script through env."},
 		{"session_id", "The conversation's id, which stays the same over resumes."},

@@ -95,6 +95,7 @@ type Result struct {
 
 	// These are summed over this run's tries.
 	Changed     bool
+	Truncated   bool // the answer was too long to keep whole
 	Utilization float64
 	Retries     int
 	RetryTime   time.Duration
@@ -123,7 +124,7 @@ func broken(err error) outcome.Outcome {
 }
 
 func (r *Result) add(try Try) {
-	r.Outcome = try.Outcome
+	r.Outcome, r.Truncated = try.Outcome, try.Transcript.Truncated
 	r.Changed = r.Changed || try.Changed
 	r.Utilization = max(r.Utilization, try.Transcript.Utilization)
 	r.Retries += try.Transcript.Retries

@@ -76,7 +76,7 @@ func (d *digest) system(r *record) {
 				d.FailedMCPServers = addName(d.FailedMCPServers, server.Get("name"))
 			}
 		}
-		d.emit(Event{Kind: EventStart, Text: d.Model})
+		d.emit(Event{Kind: EventStart, Text: d.Model, IsError: len(d.FailedMCPServers) > 0})
 	case "api_retry":
 		const longest = float64(24 * time.Hour)
 		attempt := r.all.Get("attempt").Int()

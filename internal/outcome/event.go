@@ -14,7 +14,7 @@ type EventKind int
 // The kinds of event, with what each puts in Text.
 const (
 	EventLine       EventKind = iota // a line that is no event, such as standard error
-	EventStart                       // the model
+	EventStart                       // the model; IsError if an MCP server did not start
 	EventText                        // the assistant's prose
 	EventToolUse                     // a short form of the tool's input
 	EventToolResult                  // the start of the tool's output

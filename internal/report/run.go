@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -53,7 +54,7 @@ type Outputs struct {
 func (r Run) Outputs() Outputs {
 	o := Outputs{
 		Status: r.Status, LimitKind: r.Outcome.Limit, RetryAfterHours: policy.Hours(r.Decision.RetryAfter), ResetAt: clock.RFC3339(r.Outcome.ResetAt),
-		FailureKind: r.Outcome.Failure, LimitSource: r.Outcome.Source, Utilization: math.Round(r.utilization()*1e3) / 1e3,
+		FailureKind: r.Outcome.Failure, LimitSource: cmp.Or(r.Outcome.Source, outcome.SourceUnknown), Utilization: math.Round(r.utilization()*1e3) / 1e3,
 		Result: r.Secrets.Mask(r.Progress.Answer), SessionID: r.Progress.SessionID, Attempt: r.Attempt,
 		CostUSD: math.Round(r.Progress.CostUSD*1e6) / 1e6, Denials: len(r.Progress.DeniedTools), ExecutionFile: r.ExecutionFile,
 	}
@@ -174,6 +175,9 @@ func (r Run) warnings() []string {
 		}
 		warnings = append(warnings, "Claude was denied tools, so its work may be incomplete: "+strings.Join(tools, ", ")+
 			". Allow them with --allowedTools or --permission-mode.")
+	}
+	if r.Truncated {
+		warnings = append(warnings, fmt.Sprintf("The answer is longer than %d MiB, so result is cut short and structured_output is empty. execution_file has all of it.", outcome.MaxResult>>20))
 	}
 	if r.Status == job.Completed && r.Progress.Patch != "" {
 		warnings = append(warnings, "Earlier work conflicted with the branch, and was handed to Claude as a patch. Check that it is all there.")
