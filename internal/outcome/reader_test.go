@@ -44,7 +44,7 @@ func TestEveryFormReadsAlike(t *testing.T) {
 		DeniedTools: []string{"Edit"}, FailedMCPServers: []string{"a", "c"}, Utilization: 0.93, Retries: 1, RetryTime: 45 * time.Second, Stage: StageFinished,
 	}
 	wantEvents := []Event{
-		{Kind: EventStart, Text: "claude-opus-5-6"},
+		{Kind: EventStart, Text: "claude-opus-5-6", IsError: true},
 		{Kind: EventRetry, Text: "The API answered 429 (rate_limit); retry 1 of 10 in 45s."},
 		{Kind: EventText, Text: `A "brace" } and a backslash \`},
 		{Kind: EventToolUse, Tool: "Bash", Text: "go test ./..."},
