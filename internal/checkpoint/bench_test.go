@@ -30,8 +30,7 @@ func BenchmarkCycle(b *testing.B) {
 	o, input := origin{b, b.TempDir()}, filepath.Join(b.TempDir(), "stream")
 	must(b, os.WriteFile(input, []byte(stream.String()), 0o600))
 	sh(b, o.dir, "git init -q --bare; git fast-import --quiet <"+input)
-	// Git reads again every file that is as new as its index. Set-up steps usually take that second.
-	w := o.clone("sleep 1; git update-index --refresh --force-write-index")
+	w := o.clone("")
 	w.Env = gitEnv()
 
 	spent := map[string]time.Duration{}

@@ -96,10 +96,15 @@ func (b *Baseline) collectFiles(ctx context.Context, m *manifest, now *listing) 
 	return nil
 }
 
-// omits reports whether p is absent only because of a sparse checkout.
+// omits reports whether p only seems deleted: a sparse checkout leaves it out, or its folder cannot be listed.
 func (l *listing) omits(p tree.Path) bool {
 	if l.nodes[p].Kind != tree.Absent {
 		return false
+	}
+	for _, dir := range l.closed {
+		if _, below := p.Below(dir); below {
+			return true
+		}
 	}
 	for dir, state := range l.repos {
 		if _, below := p.Below(dir); below && state.Omits(p) {
@@ -111,42 +116,46 @@ func (l *listing) omits(p tree.Path) bool {
 
 func (b *Baseline) collectRepos(ctx context.Context, m *manifest, now *listing) error {
 	for _, dir := range tree.Sorted(now.repos) {
-		state, snapshot := now.repos[dir], b.repos[dir]
-		var main *repo.Repo
-		var mainSnapshot *repo.Snapshot
-		for _, other := range now.repos {
-			if state.SharesWith(other.Repo) {
-				main, mainSnapshot = other.Repo, b.repos[other.Dir]
-			}
-		}
-		edited := false
-		if snapshot == nil {
-			snapshot = state.Blank(mainSnapshot)
-		}
-		for p := range m.Files {
-			if _, edited = p.Below(dir); edited {
-				break
-			}
-		}
-		captured, err := snapshot.Capture(ctx, state, main, edited)
-		if err != nil {
+		if err := b.collectRepo(ctx, m, now, now.repos[dir]); err != nil {
 			return fmt.Errorf("the repository in %q: %w", dir, err)
-		}
-		if captured == nil {
-			continue
-		}
-		m.Repos = append(m.Repos, &captured.Work)
-		// A file that the job gave to git is its work, whoever made it and whatever git ignores.
-		staged := slices.DeleteFunc(captured.Staged, func(p tree.Path) bool { _, changed := m.Files[p]; return changed })
-		for _, p := range slices.Concat(captured.Committed, staged) {
-			if err := b.claim(m, now, p); err != nil {
-				return err
-			}
 		}
 	}
 	for _, dir := range tree.Sorted(b.repos) {
 		if now.repos[dir] == nil && dir != "." {
 			m.RemovedRepos = append(m.RemovedRepos, dir)
+		}
+	}
+	return nil
+}
+
+func (b *Baseline) collectRepo(ctx context.Context, m *manifest, now *listing, state *repo.State) error {
+	var main *repo.Repo
+	var mainSnapshot *repo.Snapshot
+	for _, other := range now.repos {
+		if state.SharesWith(other.Repo) {
+			main, mainSnapshot = other.Repo, b.repos[other.Dir]
+		}
+	}
+	snapshot := b.repos[state.Dir]
+	if snapshot == nil {
+		snapshot = state.Blank(mainSnapshot)
+	}
+	edited := false
+	for p := range m.Files {
+		if _, edited = p.Below(state.Dir); edited {
+			break
+		}
+	}
+	captured, err := snapshot.Capture(ctx, state, main, edited)
+	if err != nil || captured == nil {
+		return err
+	}
+	m.Repos = append(m.Repos, &captured.Work)
+	// A file that the job gave to git is its work, whoever made it and whatever git ignores.
+	staged := slices.DeleteFunc(captured.Staged, func(p tree.Path) bool { _, changed := m.Files[p]; return changed })
+	for _, p := range slices.Concat(captured.Committed, staged) {
+		if err := b.claim(m, now, p); err != nil {
+			return err
 		}
 	}
 	return nil

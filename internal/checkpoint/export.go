@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/comeback-action/comeback/internal/checkpoint/blob"
 	"github.com/comeback-action/comeback/internal/checkpoint/merge"
@@ -81,18 +82,20 @@ func (m *manifest) handover(ctx context.Context, scratch string, store *blob.Sto
 
 func (m *manifest) writePatch(ctx context.Context, w io.Writer, scratch string, store *blob.Store) error {
 	// git apply skips what comes before the first diff.
-	preface := "All that the job changed in the workspace, committed or not. Apply it at the workspace's top with\n" +
-		"git apply, or with git apply --reject where some of it no longer fits.\n\n" +
-		"Beside this file, files/ has each changed file whole, and git/ has any commits, branches and stashes.\n"
+	preface := []string{
+		"All that the job changed in the workspace, committed or not. Apply it at the workspace's top with",
+		"git apply, or with git apply --reject where some of it no longer fits.",
+		"Beside this file, files/ has each changed file whole, and git/ has any commits, branches and stashes.",
+	}
 	if len(m.Unapplied) > 0 {
-		preface += "earlier/" + string(patchName) + " has older work, from an earlier conflict, that may not be applied yet.\n"
+		preface = append(preface, "earlier/"+string(patchName)+" has older work, from an earlier conflict, that may not be applied yet.")
 	}
 	for _, work := range m.Repos {
 		if work.Start.Commit != "" {
-			preface += fmt.Sprintf("The repository in %q was at %s.\n", work.Dir, work.Start.Commit)
+			preface = append(preface, fmt.Sprintf("The repository in %q was at %s.", work.Dir, work.Start.Commit))
 		}
 	}
-	if _, err := io.WriteString(w, preface+"\n"); err != nil {
+	if _, err := io.WriteString(w, strings.Join(preface, "\n")+"\n\n"); err != nil {
 		return err
 	}
 	from, to := tree.Files{}, tree.Files{}

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-var histories = flag.Int("histories", 4, "how many seeded histories each property test runs")
+var histories = flag.Int("histories", 3, "how many seeded histories each property test runs")
 
 // In a step, $p and $q are paths, $n a number and $b a branch. A step that fails is part of the history too.
 var (

@@ -23,14 +23,6 @@ type Restored struct {
 	Conflict string
 }
 
-// restoration is all that a restore will do, worked out before it does any of it.
-type restoration struct {
-	files   tree.Files
-	repos   []*repo.Plan
-	removed []tree.Path
-	merged  bool
-}
-
 // Restore brings the work into b's workspace, and the conversation into configDir.
 // Call it straight after Begin: the next Capture then holds all of the job's work, and Rollback undoes it too.
 // After an error the workspace is as it was.
@@ -143,85 +135,4 @@ func (b *Baseline) writeConversation(files tree.Files, configDir string) error {
 	}
 	defer folder.Close()
 	return folder.Write(files)
-}
-
-// apply does all of r, or none of it.
-func (b *Baseline) apply(ctx context.Context, r *restoration) (err error) {
-	folder, dirs := b.site.Folder, tree.Files{}
-	for _, plan := range r.repos {
-		if dir := plan.Dir(); b.repos[dir] == nil && dir != "." {
-			dirs[dir] = tree.Entry{Kind: tree.Dir, Perm: 0o755}
-			if _, named := r.files[dir]; !named {
-				r.files[dir] = dirs[dir]
-			}
-		}
-	}
-	before, err := folder.Before(r.files)
-	if err != nil {
-		return err
-	}
-	var made []*repo.Repo
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, b.undo(context.WithoutCancel(ctx), made, before))
-		}
-	}()
-	// Git links a work tree only to an empty folder, so repositories come first.
-	for _, plan := range r.repos {
-		if entry, isNew := dirs[plan.Dir()]; isNew {
-			if err := folder.Write(foldersDownTo(plan.Dir(), entry, r.files)); err != nil {
-				return err
-			}
-		}
-		created, err := plan.Create(ctx)
-		if err != nil {
-			return err
-		}
-		if created != nil {
-			made = append(made, created)
-		}
-		if err := plan.Apply(ctx); err != nil {
-			return err
-		}
-	}
-	for _, dir := range r.removed {
-		if b.repos[dir] == nil {
-			continue
-		}
-		if err := folder.RemoveAll(dir.Join(".git")); err != nil {
-			return err
-		}
-	}
-	if err := folder.Write(r.files); err != nil {
-		return err
-	}
-	for _, plan := range r.repos {
-		if err := plan.Finish(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// foldersDownTo returns dir, and those of the folders above it that files is about to make.
-func foldersDownTo(dir tree.Path, entry tree.Entry, files tree.Files) tree.Files {
-	folders := tree.Files{dir: entry}
-	for parent := range dir.Parents() {
-		if files[parent].Kind == tree.Dir {
-			folders[parent] = entry
-		}
-	}
-	return folders
-}
-
-func (b *Baseline) undo(ctx context.Context, made []*repo.Repo, before tree.Files) error {
-	var errs []error
-	for _, r := range slices.Backward(made) {
-		errs = append(errs, r.Remove())
-	}
-	errs = append(errs, b.site.Folder.Write(before))
-	for _, dir := range tree.Sorted(b.repos) {
-		errs = append(errs, b.repos[dir].Rollback(ctx))
-	}
-	return errors.Join(errs...)
 }

@@ -94,15 +94,25 @@ func TestMovedBranch(t *testing.T) {
 	}{
 		"unstaged":  {job: editTop, upstream: editBottom, check: ends + status, want: "top\nbottom\n M a.txt"},
 		"staged":    {job: editTop + "git add a.txt", upstream: editBottom, check: ends + status, want: "top\nbottom\nM  a.txt"},
-		"committed": {job: editTop + "git commit -qam job", upstream: editBottom, check: ends + status + log, want: "top\nbottom\njob\nupstream", noFetch: true},
+		"committed": {job: editTop + "git commit -qam job", upstream: editBottom, check: ends + "git diff-index HEAD;" + log, want: "top\nbottom\njob\nupstream", noFetch: true},
 		"detached":  {earlier: "git checkout -q --detach", job: editTop + "git commit -qam job", upstream: editBottom, check: ends + log + "git branch --show-current", want: "top\nbottom\njob\nupstream"},
 		"stashed":   {job: editTop + "echo n >n; git stash -qu", upstream: editBottom, check: "git stash pop -q;" + ends + status, want: "top\nbottom\n M a.txt\n?? n", noFetch: true},
 		"new branch": {
 			job: "git checkout -qb fix;" + editTop + "git commit -qam job", upstream: editBottom,
 			check: ends + log + "git branch --show-current", want: "top\nbottom\njob\nupstream\nfix",
 		},
-		"private file":        {job: editTop + "chmod 600 a.txt", upstream: editBottom, check: ends + "ls -l a.txt | cut -c1-10", want: "top\nbottom\n-rw-------"},
-		"only made private":   {job: "chmod 600 a.txt", upstream: editBottom, check: ends + "ls -l a.txt | cut -c1-10", want: "1\nbottom\n-rw-------"},
+		"private file":      {job: editTop + "chmod 600 a.txt", upstream: editBottom, check: ends + "ls -l a.txt | cut -c1-10", want: "top\nbottom\n-rw-------"},
+		"only made private": {job: "chmod 600 a.txt", upstream: editBottom, check: ends + "ls -l a.txt | cut -c1-10", want: "1\nbottom\n-rw-------"},
+		"partial, sparse clone": {
+			earlier: `url=$(git remote get-url origin); git -C "${url#file://}" config uploadpack.allowFilter true; rm -rf .git .gitignore *
+				git clone -q --depth 1 --filter=blob:none --sparse $url .`,
+			job: editTop + "git commit -qam job; echo n >n; git add n", upstream: editBottom + "echo up >src/c.txt",
+			check: ends + status + "ls", want: "top\nbottom\nA  n\na.txt\nn",
+		},
+		"full clone": {
+			earlier: "git fetch -q --unshallow", job: "echo 1 >src/c.txt; git commit -qam pushed; git push -q \"$(git remote get-url origin)\" HEAD; echo 2 >src/c.txt; git commit -qam job",
+			upstream: editBottom + "git commit -qam between; touch later", check: "cat src/c.txt;" + log, want: "2\njob\nupstream\nbetween\npushed\nupstream\nroot",
+		},
 		"renamed by the job":  {job: "mv a.txt z.txt", upstream: editBottom, check: "tail -1 z.txt;" + status, want: "bottom\n D a.txt\n?? z.txt"},
 		"renamed upstream":    {job: editTop, upstream: "mv a.txt z.txt", check: "head -1 z.txt;" + status, want: "top\n M z.txt"},
 		"committed, renamed":  {job: editTop + "git commit -qam job;" + editBottom, upstream: "mv a.txt z.txt", check: "sed -n '1p;$p' z.txt;" + status, want: "top\nbottom\n M z.txt"},
@@ -140,6 +150,9 @@ func TestMovedBranch(t *testing.T) {
 			equal(t, "restored", second.restore(archive), Restored{Merged: true})
 			second.expect("git fsck --no-dangling;"+c.check, c.want)
 			second.rollBack()
+			if c.earlier == "" {
+				second.expect("git diff-index HEAD", "")
+			}
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -169,10 +170,7 @@ func observe(t testing.TB, dir string) map[string]string {
 		}
 		name := strings.TrimPrefix(path, dir+"/")
 		if entry.Name() == ".git" {
-			state[name] = sh(t, filepath.Dir(path), `g() { git -c safe.directory='*' --git-dir=.git "$@"; }
-				g symbolic-ref -q HEAD || g rev-parse HEAD; g for-each-ref | grep -v origin/HEAD || :; g ls-files -s; g log -g --format='%H %gs' refs/stash -- 2>/dev/null || :
-				LC_ALL=C g status --ignore-submodules=all --untracked-files=no --no-ahead-behind | grep -v "^HEAD detached\|^Not currently"
-				g fsck --connectivity-only --no-dangling 2>&1 | grep -v ^notice || :`)
+			state[name] = describeRepository(t, filepath.Dir(path))
 			if entry.IsDir() {
 				return filepath.SkipDir
 			}
@@ -194,4 +192,14 @@ func observe(t testing.TB, dir string) map[string]string {
 		return nil
 	}))
 	return state
+}
+
+func describeRepository(t testing.TB, dir string) string {
+	out := sh(t, dir, `export GIT_DIR=.git LC_ALL=C
+		git show-ref --head || :; git ls-files --stage; git log -g --format='%H %gs' refs/stash -- 2>/dev/null || :
+		git status --ignore-submodules=all --untracked-files=no --no-ahead-behind; git fsck --connectivity-only --no-dangling || :`)
+	// Checkpoints carry neither reflogs, from which git words a detached HEAD, nor a remote's default branch.
+	return strings.Join(slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "HEAD detached") || strings.HasPrefix(line, "Not currently") || strings.Contains(line, "origin/HEAD")
+	}), "\n")
 }

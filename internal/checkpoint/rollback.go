@@ -49,10 +49,23 @@ func (b *Baseline) rollback(ctx context.Context) error {
 		if again {
 			continue
 		}
+		b.refresh(ctx, undone)
 		if len(lost) > 0 {
 			return fmt.Errorf("the job changed %q, of which there is no copy: have git track or ignore large files that earlier steps make", slices.Min(lost))
 		}
 		return nil
+	}
+}
+
+func (b *Baseline) refresh(ctx context.Context, rewritten map[tree.Path]bool) {
+	stale := map[*repo.State]bool{}
+	for p := range rewritten {
+		if owner := b.start.nodes[p].repo; owner != nil {
+			stale[owner] = true
+		}
+	}
+	for owner := range stale {
+		owner.Refresh(ctx)
 	}
 }
 

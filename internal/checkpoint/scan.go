@@ -3,6 +3,8 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -14,6 +16,7 @@ import (
 type listing struct {
 	nodes   map[tree.Path]node
 	repos   map[tree.Path]*repo.State
+	closed  []tree.Path        // folders that could not be listed
 	dotGits map[tree.Path]bool // folders with a .git, sound or not
 	ignored map[tree.Path]bool // paths that a rule names; all below them is ignored too
 }
@@ -50,6 +53,9 @@ func (b *Baseline) scanFolder(ctx context.Context, l, start *listing, dir tree.P
 	if err != nil && (dir == "." || !outOfReach(err)) {
 		return err
 	}
+	if errors.Is(err, fs.ErrPermission) {
+		l.closed = append(l.closed, dir)
+	}
 	_, concerned := l.nodes[dir]
 	if (concerned || dir == ".") && slices.ContainsFunc(items, func(item tree.Item) bool { return item.Path.Base() == ".git" }) {
 		if outer.repo, err = b.enterRepo(ctx, l, dir, outer.repo); err != nil {
@@ -57,31 +63,36 @@ func (b *Baseline) scanFolder(ctx context.Context, l, start *listing, dir tree.P
 		}
 	}
 	for _, item := range items {
-		p, in := item.Path, outer
-		if !tree.Path(p.Base()).Safe() {
-			continue
-		}
-		if in.repo != nil && in.repo.Ignores(p) {
-			in.ignored, l.ignored[p] = true, true
-		}
-		in.wasIgnored = in.wasIgnored || start.ignored[p]
-		was, existed := start.nodes[p]
-		switch {
-		case existed && !was.ignored || !in.ignored && !in.wasIgnored:
-			l.nodes[p] = node{item.Stat, in.repo, false}
-		// What the job wrote in a folder that it took out of .gitignore is its work, unlike what was there.
-		case b.keep.covers(p) || outer.wasIgnored && !in.ignored && item.Changed > b.began.UnixNano():
-			l.nodes[p] = node{item.Stat, in.repo, true}
-		case in.ignored && !b.keep.reaches(p):
-			continue
-		}
-		if item.Kind == tree.Dir {
-			if err := b.scanFolder(ctx, l, start, p, in); err != nil {
+		inner, enter := b.note(l, start, item, outer)
+		if enter && item.Kind == tree.Dir {
+			if err := b.scanFolder(ctx, l, start, item.Path, inner); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// note lists item if it concerns the checkpoint, and reports whether something below it may.
+func (b *Baseline) note(l, start *listing, item tree.Item, outer scope) (in scope, enter bool) {
+	p, in := item.Path, outer
+	if !tree.Path(p.Base()).Safe() {
+		return in, false
+	}
+	if in.repo != nil && in.repo.Ignores(p) {
+		in.ignored, l.ignored[p] = true, true
+	}
+	in.wasIgnored = in.wasIgnored || start.ignored[p]
+	switch was, existed := start.nodes[p]; {
+	case existed && !was.ignored || !in.ignored && !in.wasIgnored:
+		l.nodes[p] = node{item.Stat, in.repo, false}
+	// What the job wrote in a folder that it took out of .gitignore is its work, unlike what was there.
+	case b.keep.covers(p) || outer.wasIgnored && !in.ignored && item.Changed > b.began.UnixNano():
+		l.nodes[p] = node{item.Stat, in.repo, true}
+	default:
+		return in, !in.ignored || b.keep.reaches(p)
+	}
+	return in, true
 }
 
 // enterRepo returns the repository that rules in dir, which has a .git.

@@ -19,12 +19,8 @@ const (
 	reflogMessage  = "comeback: restore"
 )
 
-// Create makes the repository if there is none in the work's place. The folder must exist.
-// It returns what it made, or nil.
+// Create makes the repository, where there is none in the work's place. The folder must exist.
 func (p *Plan) Create(ctx context.Context) (made *Repo, err error) {
-	if p.now.gitDir != "" {
-		return nil, nil
-	}
 	w := p.work
 	if w.Main == "" {
 		_, err = p.site.git(w.Dir).Run(ctx, "init", "--quiet", "--object-format="+w.Format)
@@ -78,6 +74,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 
 // Finish does what needs the work tree's files.
 func (p *Plan) Finish(ctx context.Context) error {
+	p.now.Refresh(ctx)
 	var intended strings.Builder
 	for _, name := range p.work.Intended {
 		if stat, _ := p.site.Folder.Stat(p.work.Dir.Join(name)); stat.Kind != tree.Absent {

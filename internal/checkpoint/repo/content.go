@@ -12,10 +12,10 @@ import (
 	"github.com/comeback-action/comeback/internal/git"
 )
 
-const (
-	lfsObjects     tree.Path = "lfs/objects"
-	maxPointerSize           = 1024
-)
+const lfsObjects tree.Path = "lfs/objects"
+
+// The most that an LFS pointer, or a file that names a few commits, takes up.
+const maxPointerSize = 1024
 
 // Originals stores what files held at the start, given their sizes then. The repository Holds each of them.
 // A file whose content is gone for good is left out.

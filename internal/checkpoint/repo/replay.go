@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -55,18 +56,15 @@ func (p *Plan) landed(ctx context.Context) (set, error) {
 			tips = append(tips, parent)
 		}
 	}
-	for _, commit := range w.Commits {
-		if !p.present[commit.ID] {
-			continue
-		}
-		_, contained, err := ask(ctx, p.git, "merge-base", "--is-ancestor", commit.ID, onto)
-		if err != nil {
-			return nil, err
-		}
-		if contained {
-			tips = append(tips, commit.ID)
-		}
+	out, err := p.host.git.Feed(ctx, merge.Lines(without(p.present, set{onto: true})), "rev-list", "--stdin")
+	if err != nil {
+		return nil, err
 	}
+	contained := maps.Clone(p.present)
+	for id := range strings.FieldsSeq(out) {
+		delete(contained, id)
+	}
+	tips = append(tips, contained.list()...)
 	reached, landed := w.ancestry(tips...), set{}
 	landed.add(w.Start.Commit)
 	for _, commit := range w.Commits {
@@ -113,11 +111,8 @@ func (p *Plan) replayCommit(ctx context.Context, commit Commit) error {
 		p.replayed[commit.ID] = parents[0] // upstream has this change already
 		return nil
 	}
-	header := "tree " + merged + "\n"
-	for _, parent := range parents {
-		header += "parent " + parent + "\n"
-	}
-	p.replayed[commit.ID], err = p.rewrite(ctx, "commit", commit.ID, header)
+	links := "tree " + merged + "\nparent " + strings.Join(parents, "\nparent ")
+	p.replayed[commit.ID], err = p.rewrite(ctx, "commit", commit.ID, links)
 	return err
 }
 
@@ -128,16 +123,16 @@ func (p *Plan) rewrite(ctx context.Context, kind, id, links string) (string, err
 		return "", err
 	}
 	header, message, _ := strings.Cut(raw.String(), "\n\n")
-	object := links
+	lines := []string{links}
 	for line := range strings.SplitSeq(header, "\n") {
 		if field, _, _ := strings.Cut(line, " "); slices.Contains([]string{"author", "committer", "encoding", "type", "tag", "tagger"}, field) {
-			object += line + "\n"
+			lines = append(lines, line)
 		}
 	}
 	if kind == "tag" {
 		message, _, _ = strings.Cut(message, "-----BEGIN ")
 	}
-	return p.git.Feed(ctx, strings.NewReader(object+"\n"+message), "hash-object", "-w", "-t", kind, "--stdin")
+	return p.git.Feed(ctx, strings.NewReader(strings.Join(lines, "\n")+"\n\n"+message), "hash-object", "-w", "-t", kind, "--stdin")
 }
 
 // place returns what stands for a commit now: its replay if it has one, else itself.
@@ -204,7 +199,7 @@ func (p *Plan) placeRefs(ctx context.Context) error {
 		untouched := current == change.Old || current == ""
 		var err error
 		switch {
-		case current == change.New || name == w.End.Ref && name == w.Start.Ref:
+		case current == change.New || name == w.Start.Ref && w.End.Ref == w.Start.Ref:
 		case change.New == "" || isRemote(name):
 			if untouched || name == w.Start.Ref {
 				p.refs[name] = change.New
@@ -243,5 +238,5 @@ func (p *Plan) placeTag(ctx context.Context, tag RefChange) (string, error) {
 	case tag.New == tag.Peeled:
 		return to, nil
 	}
-	return p.rewrite(ctx, "tag", tag.New, "object "+to+"\n")
+	return p.rewrite(ctx, "tag", tag.New, "object "+to)
 }

@@ -112,6 +112,12 @@ func (r *Repo) Remove() error {
 	return r.site.Folder.RemoveAll(r.Dir.Join(".git"))
 }
 
+// Refresh tells the index of files that were written behind git's back, which git diff-index and git apply --index
+// would take for changed. It only spares later commands that trouble, so it does not report failure.
+func (r *Repo) Refresh(ctx context.Context) {
+	_, _ = r.git.Run(ctx, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+}
+
 // diff compares two commits, of which either may be "" for none.
 func (r *Repo) diff(ctx context.Context, g git.Repo, from, to string) (changes, error) {
 	if from == to {
@@ -155,13 +161,13 @@ func existing(ctx context.Context, g git.Repo, ids []string) (set, error) {
 	return found, err
 }
 
-// ask runs a git command that answers "no" or "none" by exiting with 1.
-func ask(ctx context.Context, g git.Repo, args ...string) (answer string, yes bool, err error) {
-	answer, err = g.Run(ctx, args...)
+// lookUp runs a git command that answers "none" by exiting with 1.
+func lookUp(ctx context.Context, g git.Repo, args ...string) (string, error) {
+	answer, err := g.Run(ctx, args...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
-		return "", false, nil
+		return "", nil
 	}
-	return answer, err == nil, err
+	return answer, err
 }
 
 // set holds object ids. "" stands for none, and is never a member.

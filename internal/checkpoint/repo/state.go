@@ -129,12 +129,12 @@ func (s *State) readIndex(ctx context.Context) (flagged []tree.Path, err error) 
 }
 
 func (s *State) readHead(ctx context.Context) error {
-	name, _, err := ask(ctx, s.git, "symbolic-ref", "--quiet", "HEAD")
+	name, err := lookUp(ctx, s.git, "symbolic-ref", "--quiet", "HEAD")
 	if err != nil {
 		return err
 	}
 	s.head.Ref = tree.Path(name)
-	s.head.Commit, _, err = ask(ctx, s.git, "rev-parse", "--quiet", "--verify", "HEAD")
+	s.head.Commit, err = lookUp(ctx, s.git, "rev-parse", "--quiet", "--verify", "HEAD")
 	return err
 }
 

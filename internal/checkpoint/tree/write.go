@@ -129,16 +129,27 @@ func (f *Folder) clear(p Path, next Kind) error {
 
 func (f *Folder) create(p Path, entry Entry) error {
 	switch entry.Kind {
-	case Absent:
-		return nil
 	case File:
 		return f.Create(p, entry.Perm, f.store.Open(entry.Blob))
+	case Dir:
+		return f.makeDirs(p)
+	case Link:
+		return f.link(p, entry)
+	default:
+		return nil
 	}
+}
+
+func (f *Folder) makeDirs(p Path) error {
 	if err := f.makeParents(p); err != nil {
 		return err
 	}
-	if entry.Kind == Dir {
-		return f.makeDir(p)
+	return f.makeDir(p)
+}
+
+func (f *Folder) link(p Path, entry Entry) error {
+	if err := f.makeParents(p); err != nil {
+		return err
 	}
 	target, err := f.store.Bytes(entry.Blob)
 	if err != nil {

@@ -1,0 +1,111 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/comeback-action/comeback/internal/checkpoint/repo"
+	"github.com/comeback-action/comeback/internal/checkpoint/tree"
+)
+
+// restoration is all that a restore will do, worked out before it does any of it.
+type restoration struct {
+	files   tree.Files
+	repos   []*repo.Plan
+	removed []tree.Path // repositories
+	merged  bool
+
+	made []*repo.Repo // so far
+}
+
+// apply does all of r, or none of it.
+func (b *Baseline) apply(ctx context.Context, r *restoration) error {
+	for _, plan := range r.repos {
+		if dir := plan.Dir(); b.repos[dir] == nil && dir != "." && r.files[dir].Kind != tree.Dir {
+			r.files[dir] = tree.Entry{Kind: tree.Dir, Perm: 0o755}
+		}
+	}
+	before, err := b.site.Folder.Before(r.files)
+	if err != nil {
+		return err
+	}
+	if err := b.write(ctx, r); err != nil {
+		return errors.Join(err, b.undo(context.WithoutCancel(ctx), r.made, before))
+	}
+	return nil
+}
+
+func (b *Baseline) write(ctx context.Context, r *restoration) error {
+	// Git links a work tree only to an empty folder, so repositories come before files.
+	for _, plan := range r.repos {
+		if b.repos[plan.Dir()] == nil {
+			if err := b.create(ctx, r, plan); err != nil {
+				return err
+			}
+		}
+		if err := plan.Apply(ctx); err != nil {
+			return err
+		}
+	}
+	if err := b.site.Folder.Write(r.files); err != nil {
+		return err
+	}
+	for _, plan := range r.repos {
+		if err := plan.Finish(ctx); err != nil {
+			return err
+		}
+	}
+	// Last, as it is the hardest to undo.
+	return b.removeRepos(r)
+}
+
+// removeRepos deletes the repositories that the job deleted, and the folders that only they kept from going.
+func (b *Baseline) removeRepos(r *restoration) error {
+	folders := tree.Files{}
+	for _, dir := range r.removed {
+		dotGit := dir.Join(".git")
+		if stat, _ := b.site.Folder.Stat(dotGit); b.repos[dir] == nil || stat.Kind == tree.Absent {
+			continue
+		}
+		if err := b.site.Folder.RemoveAll(dotGit); err != nil {
+			return err
+		}
+		for parent := range dotGit.Parents() {
+			if entry, named := r.files[parent]; named {
+				folders[parent] = entry
+			}
+		}
+	}
+	return b.site.Folder.Write(folders)
+}
+
+// create makes a repository that the job made, and the folders down to it.
+func (b *Baseline) create(ctx context.Context, r *restoration, plan *repo.Plan) error {
+	folders := tree.Files{}
+	for dir := range plan.Dir().Join(".git").Parents() {
+		if r.files[dir].Kind == tree.Dir {
+			folders[dir] = tree.Entry{Kind: tree.Dir, Perm: 0o755}
+		}
+	}
+	if err := b.site.Folder.Write(folders); err != nil {
+		return err
+	}
+	made, err := plan.Create(ctx)
+	if err == nil {
+		r.made = append(r.made, made)
+	}
+	return err
+}
+
+func (b *Baseline) undo(ctx context.Context, made []*repo.Repo, before tree.Files) error {
+	var errs []error
+	for _, r := range slices.Backward(made) {
+		errs = append(errs, r.Remove())
+	}
+	errs = append(errs, b.site.Folder.Write(before))
+	for _, dir := range tree.Sorted(b.repos) {
+		errs = append(errs, b.repos[dir].Rollback(ctx))
+	}
+	return errors.Join(errs...)
+}
