@@ -70,13 +70,13 @@ inputs:
     description: "Send requests through a loopback proxy that paces them and keeps the key: on, off, or auto, which is on for API keys and bearer tokens."
     default: "auto"
   max_concurrency:
-    description: "The most requests that the governor has in flight for one model. 0 sets no cap."
+    description: "The most requests that the governor has in flight, over all models. 0 sets no cap."
     default: "0"
   requests_per_minute:
-    description: "Pace each model below this many requests a minute. 0 learns the rate."
+    description: "Pace the job below this many requests a minute. 0 learns the rate."
     default: "0"
   tokens_per_minute:
-    description: "Pace each model below this many tokens a minute. 0 learns the rate."
+    description: "Pace the job below this many tokens a minute. 0 learns the rate."
     default: "0"
   job_id:
     description: "The id of this job. The runner fills it in."
@@ -100,7 +100,7 @@ outputs:
   failure_kind:
     description: "Empty, auth, context, max_turns, budget, network or other."
   limit_source:
-    description: "Who refused: anthropic, relay, gateway, proxy, cloud or unknown. Empty without a limit."
+    description: "Who refused: anthropic, relay, gateway, proxy, cloud or unknown. It is unknown without a limit."
   utilization:
     description: "The fullest limit seen, from 0 to 1. From 0.8 the step warns."
   result:

@@ -81,15 +81,15 @@ on:
         type: string
         default: "auto"
       max_concurrency:
-        description: "The most requests that the governor has in flight for one model. 0 sets no cap."
+        description: "The most requests that the governor has in flight, over all models. 0 sets no cap."
         type: number
         default: 0
       requests_per_minute:
-        description: "Pace each model below this many requests a minute. 0 learns the rate."
+        description: "Pace the job below this many requests a minute. 0 learns the rate."
         type: number
         default: 0
       tokens_per_minute:
-        description: "Pace each model below this many tokens a minute. 0 learns the rate."
+        description: "Pace the job below this many tokens a minute. 0 learns the rate."
         type: number
         default: 0
       runs_on:
@@ -133,7 +133,7 @@ on:
         description: "Empty, auth, context, max_turns, budget, network or other."
         value: ${{ jobs.run.outputs.failure_kind }}
       limit_source:
-        description: "Who refused: anthropic, relay, gateway, proxy, cloud or unknown. Empty without a limit."
+        description: "Who refused: anthropic, relay, gateway, proxy, cloud or unknown. It is unknown without a limit."
         value: ${{ jobs.run.outputs.limit_source }}
       utilization:
         description: "The fullest limit seen, from 0 to 1. From 0.8 the step warns."
