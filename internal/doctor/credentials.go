@@ -22,9 +22,9 @@ func credentialsOf(file *workflow.File, job *workflow.Job, step workflow.Step) c
 
 func (e *exam) checkCredential(u use) {
 	report, credentials := e.in(u.Entry, RuleCredential), credentialsOf(u.File, u.job, u.step)
-	// A step can export a credential, and a machine of one's own can have one.
+	// Any step but a checkout may export a credential, and a machine of one's own may have one.
 	elsewhere := u.job.Inherit || u.step.With.Text("setup") != "" || slices.Contains(u.job.RunsOn, "self-hosted") ||
-		slices.ContainsFunc(u.before, func(s workflow.Step) bool { return !s.Is("actions/checkout") && !s.IsComeback() })
+		slices.ContainsFunc(u.before, func(s workflow.Step) bool { return !s.Is("actions/checkout") })
 	switch {
 	case !u.callsClaude():
 	case credentials.None() && !elsewhere && u.run.Script == "":

@@ -27,7 +27,7 @@ func (e *exam) checkInputs(u use) {
 
 // reportFaults puts each of the errors joined in err on the line of the input that it names.
 func reportFaults(report reporter, step workflow.Step, err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost join is a list
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, fault := range joined.Unwrap() {
 			reportFaults(report, step, fault)
 		}
@@ -36,7 +36,7 @@ func reportFaults(report reporter, step workflow.Step, err error) {
 		if match := regexp.MustCompile(`^input "(\w+)"`).FindStringSubmatch(err.Error()); match != nil {
 			line = max(line, step.With[match[1]].Line)
 		}
-		report.fail(line, err.Error(), "change it as the message says")
+		report.fail(line, err.Error(), "correct the step's inputs, which docs/reference.md describes")
 	}
 }
 

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/comeback-action/comeback/internal/workflow"
@@ -46,9 +47,15 @@ func (e *exam) checkScopes(entry workflow.Entry, job *workflow.Job, with workflo
 }
 
 func (e *exam) checkCheckout(u use) {
-	for _, step := range u.before {
+	if !u.callsClaude() {
+		return
+	}
+	for _, step := range slices.Backward(u.before) {
+		if step.IsComeback() && step.RunsClaude() {
+			return // its own check covers the rest
+		}
 		persist := step.With["persist-credentials"]
-		if u.callsClaude() && step.Is("actions/checkout") && !persist.IsFalse() && !persist.IsExpression() {
+		if step.Is("actions/checkout") && !persist.IsFalse() && !persist.IsExpression() {
 			e.in(u.Entry, RuleCheckout).warn(max(step.Line, persist.Line), "the checkout leaves its token on disk, where Claude can read it and push with it",
 				"set persist-credentials: false, and give a token only to the steps that push")
 		}

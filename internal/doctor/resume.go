@@ -67,8 +67,11 @@ func (e *exam) checkTranscript(u use) {
 	if u.run.Transcript == "" || mentions(u.step.If, "always()", "cancelled()", "failure()") {
 		return
 	}
-	for _, step := range u.before {
-		if !step.IsComeback() && step.RunsClaude() && !step.ContinueOnError && step.Run.Text == "" {
+	for _, step := range slices.Backward(u.before) {
+		if step.IsComeback() {
+			return
+		}
+		if step.IsClaudeAction() && !step.ContinueOnError {
 			e.in(u.Entry, RuleTranscript).fail(step.Line, "on a limit this step fails, and the comeback step that would park the job is skipped",
 				"add continue-on-error: true here, which leaves the verdict to comeback")
 		}

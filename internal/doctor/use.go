@@ -27,7 +27,7 @@ func (e *exam) uses() (uses []use) {
 	for _, entry := range e.workflows {
 		for j := range entry.Jobs {
 			job := &entry.Jobs[j]
-			if job.CallsRun() && e.isOurs(job.Uses) {
+			if job.CallsRun() {
 				uses = append(uses, use{Entry: entry, job: job, step: workflow.Step{Line: job.Line, With: merge(job.With, job.Secrets)}})
 			}
 			for i, step := range job.Steps {
@@ -43,16 +43,13 @@ func (e *exam) uses() (uses []use) {
 	return uses
 }
 
-// isOurs tells comeback's own ./ and run.yml from any other repository's, by the name inside.
+// isOurs tells comeback's own ./ and ./host from any other repository's, by the name inside.
 func (e *exam) isOurs(uses string) bool {
 	target, _ := workflow.ParseUses(uses)
 	if target.Repository != "" || slices.Contains(strings.Split(target.Path, "/"), "comeback") {
 		return true
 	}
-	if path.Ext(target.Path) == "" {
-		target.Path = path.Join(target.Path, "action.yml")
-	}
-	file, err := workflow.Read(e.repository, target.Path)
+	file, err := workflow.Read(e.repository, path.Join(target.Path, "action.yml"))
 	return err == nil && strings.HasPrefix(file.Name, "comeback")
 }
 

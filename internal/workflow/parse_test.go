@@ -155,6 +155,19 @@ func TestIsComeback(t *testing.T) {
 	}
 }
 
+func TestCallsRun(t *testing.T) {
+	t.Parallel()
+	for uses, want := range map[string]bool{
+		"acme/comeback/.github/workflows/run.yml@v1": true,
+		"acme/tools/.github/workflows/run.yml@v1":    false,
+		"./.github/workflows/run.yml":                false,
+	} {
+		if got := (Job{Uses: uses}).CallsRun(); got != want {
+			t.Errorf("%q: got %v, want %v", uses, got, want)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Add([]byte("jobs: &a {j: {steps: [*a]}}"))

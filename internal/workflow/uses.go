@@ -59,8 +59,12 @@ func (s Step) Is(repository string) bool {
 	return ok && t == Target{Repository: repository}
 }
 
-// CallsRun reports whether the job calls the reusable run.yml.
-func (j Job) CallsRun() bool { return isComeback(j.Uses, ".github/workflows/run.yml") }
+// CallsRun reports whether the job calls the reusable run.yml. A local file of so common a name
+// does not count: it is the repository's own, and may hold any jobs.
+func (j Job) CallsRun() bool {
+	t, _ := ParseUses(j.Uses)
+	return t.Repository != "" && isComeback(j.Uses, Dir+"/run.yml")
+}
 
 // CallsWake reports whether the job calls the reusable wake.yml.
-func (j Job) CallsWake() bool { return isComeback(j.Uses, ".github/workflows/wake.yml") }
+func (j Job) CallsWake() bool { return isComeback(j.Uses, Dir+"/wake.yml") }
