@@ -12,8 +12,8 @@ on:
       requeue:
         description: How the job is started again
         type: choice
-        default: dispatch
-        options: [dispatch, rerun]
+        default: auto
+        options: [auto, dispatch, rerun]
       on_park:
         description: Whether the parked step is green or red
         type: choice
