@@ -69,6 +69,7 @@ var messages = map[string][]string{
 		"Claude AI usage limit reached",
 	},
 	"session unknown": {
+		"Usage limit reached · continuing automatically at 3:45pm",
 		"API Error: 429 Your plan's allowance is used up.",
 		"API Error: 403 Quota exhausted for this key",
 		"Daily limit exceeded",

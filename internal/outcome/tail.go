@@ -7,7 +7,7 @@ import (
 
 // What a line of text can be, besides the final error.
 const (
-	warning phrases = "percent of your|youre close to|approaching|now using|^fast mode|continuing automatically|^warning|^warn|^notice|^debug"
+	warning phrases = "percent of your|youre close to|approaching|now using|^fast mode|^usage limit reset|^warning|^warn|^notice|^debug"
 	retry   phrases = "retrying|will retry|backing off"
 	// exitNotice only passes on that something before it failed.
 	exitNotice phrases = "exit code|exited with|exit status|non zero exit|process error|error output check stderr|^make|elifecycle|" +
