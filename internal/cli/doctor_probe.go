@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -35,16 +34,9 @@ func (a *App) probe(ctx context.Context) (*probeReport, error) {
 	case credentials.None():
 		return nil, usageError{errors.New("--probe has no credential; set ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN or CLAUDE_CODE_OAUTH_TOKEN")}
 	}
-	config := governor.Config{
-		APIKey: credentials.APIKey, AuthToken: credentials.AuthToken, OAuthToken: credentials.OAuthToken,
-		Getenv: a.getenv, Clock: a.Clock,
-	}
-	if base := strings.TrimSpace(a.getenv("ANTHROPIC_BASE_URL")); base != "" {
-		var err error
-		if config.Upstream, err = url.Parse(base); err != nil {
-			// The error would quote the address, with any password in it.
-			return nil, usageError{errors.New("ANTHROPIC_BASE_URL is not a URL; want one such as https://relay.example.com/api")}
-		}
+	config, err := a.governorConfig(credentials)
+	if err != nil {
+		return nil, err
 	}
 	result, err := governor.Probe(ctx, config)
 	if err != nil {
