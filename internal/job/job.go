@@ -105,6 +105,9 @@ func (j Job) work(parent context.Context, r *Result) {
 			r.Err, r.Outcome = j.stopReason(r.Cancelled), broken(j.stopReason(r.Cancelled))
 		}
 		rules := j.Rules
+		if try.WaitedOut {
+			rules.MaxWait = 0
+		}
 		if ctx.Err() != nil {
 			rules.MaxWait, rules.FallbackModels = 0, nil
 		}

@@ -51,6 +51,8 @@ type Try struct {
 	Progressed bool
 	// Changed says that the workspace or the conversation may differ from before.
 	Changed bool
+	// WaitedOut says that the governor has already waited for this limit as long as max_wait allows.
+	WaitedOut bool
 }
 
 // Claim is where a run starts from.
