@@ -112,7 +112,7 @@ outputs:
   cost_usd:
     description: "What the whole job has cost so far, as the CLI counts it."
   permission_denials:
-    description: "How many tool calls were denied."
+    description: "How many different tools Claude was denied. The step's warning names them."
   execution_file:
     description: "The path of a file with this run's whole output, known secrets masked."
   structured_output:

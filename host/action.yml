@@ -120,7 +120,7 @@ outputs:
     description: "What the whole job has cost so far, as the CLI counts it."
     value: ${{ steps.comeback.outputs.cost_usd }}
   permission_denials:
-    description: "How many tool calls were denied."
+    description: "How many different tools Claude was denied. The step's warning names them."
     value: ${{ steps.comeback.outputs.permission_denials }}
   execution_file:
     description: "The path of a file with this run's whole output, known secrets masked."

@@ -151,7 +151,7 @@ on:
         description: "What the whole job has cost so far, as the CLI counts it."
         value: ${{ jobs.run.outputs.cost_usd }}
       permission_denials:
-        description: "How many tool calls were denied."
+        description: "How many different tools Claude was denied. The step's warning names them."
         value: ${{ jobs.run.outputs.permission_denials }}
       structured_output:
         description: "The JSON answer, when claude_args has --json-schema."

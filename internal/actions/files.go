@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"syscall"
+
+	"github.com/tidwall/gjson"
 )
 
 // Value is an output or a variable.
@@ -15,8 +17,14 @@ type Value struct{ Name, Text string }
 // Files writes to the files through which a step answers the runner.
 type Files struct{ Getenv func(string) string }
 
-// SetOutputs sets the step's outputs.
-func (f Files) SetOutputs(values ...Value) error { return f.add("GITHUB_OUTPUT", delimited(values)) }
+// SetOutputs makes an output of each member of a JSON object. A string loses its quotes, and null is empty.
+func (f Files) SetOutputs(object []byte) error {
+	var values []Value
+	for name, value := range gjson.ParseBytes(object).ForEach {
+		values = append(values, Value{Name: name.Str, Text: value.String()})
+	}
+	return f.add("GITHUB_OUTPUT", delimited(values))
+}
 
 // SetEnv sets variables for the job's later steps.
 func (f Files) SetEnv(values ...Value) error { return f.add("GITHUB_ENV", delimited(values)) }

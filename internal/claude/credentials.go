@@ -2,9 +2,14 @@ package claude
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -60,6 +65,15 @@ func isOn(value string) bool {
 // None reports whether only a person's own login is left to try.
 func (c Credentials) None() bool { return c == Credentials{} }
 
+// MayBeLoggedIn reports whether the CLI may have a credential of its own: a subscription's login, a Console
+// login, or a key helper in its settings. On macOS a login is in the keychain, out of sight.
+func MayBeLoggedIn(getenv func(string) string) bool {
+	dir := ConfigDir(getenv)
+	state, _ := os.ReadFile(filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), getenv("HOME")), ".claude.json")) // absent until the CLI has run
+	return runtime.GOOS == "darwin" || gjson.GetBytes(state, "primaryApiKey").Exists() ||
+		exists(filepath.Join(dir, ".credentials.json")) || exists(filepath.Join(dir, "settings.json"))
+}
+
 // Subscription reports whether the CLI will use the OAuth token, which every other credential outranks.
 func (c Credentials) Subscription() bool {
 	return c.OAuthToken != "" && c == Credentials{OAuthToken: c.OAuthToken}
@@ -71,6 +85,14 @@ func (c Credentials) Lasting() string { return cmp.Or(c.APIKey, c.AuthToken, c.O
 // Secrets returns the values to mask.
 func (c Credentials) Secrets() []string {
 	return slices.DeleteFunc([]string{c.APIKey, c.AuthToken, c.OAuthToken}, func(s string) bool { return s == "" })
+}
+
+// CloudSecrets returns the clouds' own credentials in the environment. The job needs them, so they can only be masked.
+func CloudSecrets(getenv func(string) string) (secrets []string) {
+	for _, name := range []string{"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_FOUNDRY_API_KEY", "AZURE_CLIENT_SECRET"} {
+		secrets = append(secrets, tidy(getenv(name)))
+	}
+	return secrets
 }
 
 // Env returns the variables that give a job these credentials and no other. See JobEnv.

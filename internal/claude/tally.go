@@ -13,6 +13,10 @@ type tally struct {
 	turns   int
 	costs   map[string]float64 // by session, since a resumed call reports its whole conversation
 	quotes  []string           // successful answers that read like errors
+
+	// A script that captures a call's output would hide these.
+	deniedTools, failedServers []string
+	utilization                float64
 }
 
 // add records a call that has ended. One that prints has asked the model, unlike `claude --version`.
@@ -23,6 +27,8 @@ func (t *tally) add(call outcome.Run, prints bool) {
 	t.last = &call
 	t.turns += call.Transcript.Turns
 	t.costs[call.Transcript.SessionID] = max(t.costs[call.Transcript.SessionID], call.Transcript.CostUSD)
+	t.deniedTools, t.failedServers = union(t.deniedTools, call.Transcript.DeniedTools), union(t.failedServers, call.Transcript.FailedMCPServers)
+	t.utilization = max(t.utilization, call.Transcript.Utilization)
 
 	switch o := classify(call); {
 	case o.Limited() && t.limited == nil:
@@ -56,14 +62,21 @@ func (t *tally) verdict(own outcome.Run, stopped bool) outcome.Run {
 		for _, cost := range t.costs {
 			run.Transcript.CostUSD += cost
 		}
+		run.Transcript.DeniedTools = union(run.Transcript.DeniedTools, t.deniedTools)
+		run.Transcript.FailedMCPServers = union(run.Transcript.FailedMCPServers, t.failedServers)
+		run.Transcript.Utilization = max(run.Transcript.Utilization, t.utilization)
 	}
 	return run
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // withoutErrors keeps what the outputs need of a script that survived, or only quoted, the errors it printed.
 func withoutErrors(t outcome.Transcript) outcome.Transcript {
 	return outcome.Transcript{
-		SessionID: t.SessionID, Model: t.Model, Result: t.Result, StructuredOutput: t.StructuredOutput,
+		SessionID: t.SessionID, Model: t.Model, Result: t.Result, StructuredOutput: t.StructuredOutput, Truncated: t.Truncated,
 		Turns: t.Turns, CostUSD: t.CostUSD, Utilization: t.Utilization, Retries: t.Retries, RetryTime: t.RetryTime,
 		DeniedTools: t.DeniedTools, FailedMCPServers: t.FailedMCPServers,
 	}

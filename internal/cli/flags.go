@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"errors"
 	"io"
 	"os"
 
@@ -50,8 +52,23 @@ func (a *App) logOutput(asJSON bool) io.Writer {
 }
 
 func (a *App) newLog(asJSON bool) *report.Log {
-	out := a.logOutput(asJSON)
-	return report.NewLog(out, a.inActions(), a.terminal(out) != nil && a.getenv("NO_COLOR") == "")
+	if a.inActions() {
+		return report.NewStepLog(a.logOutput(asJSON))
+	}
+	return report.NewLog(a.logOutput(asJSON), a.Stderr, a.terminal(a.Stderr) != nil && a.getenv("NO_COLOR") == "")
+}
+
+// publish gives a command's outputs to whoever asked: to --json, and with the summary to the runner.
+func (a *App) publish(outputs any, summary string, asJSON bool) error {
+	var object bytes.Buffer
+	err := writeJSON(&object, outputs)
+	if err == nil && asJSON {
+		_, err = a.Stdout.Write(object.Bytes())
+	}
+	if files := (actions.Files{Getenv: a.getenv}); a.inActions() {
+		err = errors.Join(err, files.SetOutputs(object.Bytes()), files.AddSummary(summary))
+	}
+	return err
 }
 
 // terminal returns w if it is a terminal that can redraw a line, and else nil.

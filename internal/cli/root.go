@@ -119,8 +119,10 @@ func (a *App) getenv(name string) string {
 }
 
 // printJSON writes the one object that --json promises.
-func (a *App) printJSON(object any) error {
-	encoder := json.NewEncoder(a.Stdout)
+func (a *App) printJSON(object any) error { return writeJSON(a.Stdout, object) }
+
+func writeJSON(w io.Writer, object any) error {
+	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(object)
 }

@@ -3,6 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -44,6 +47,11 @@ and 75 when it is parked and the same command should be run again later.`,
 }
 
 func (a *App) run(ctx context.Context, o runOptions) error {
+	// Ctrl-C also ends the tee that the log is piped to, and a write to it must not kill us before the work is saved.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+
 	log := a.newLog(o.asJSON)
 	defer log.Close()
 
@@ -52,7 +60,7 @@ func (a *App) run(ctx context.Context, o runOptions) error {
 	run := s.run(ctx, o)
 
 	run.Announce(log)
-	if err := a.publish(run, o.asJSON); err != nil {
+	if err := errors.Join(a.halt(run.Status), a.publish(run.Outputs(), run.Summary(), o.asJSON)); err != nil {
 		log.Errorf("%v", err)
 		return ExitFailed
 	}
@@ -69,7 +77,7 @@ func (a *App) run(ctx context.Context, o runOptions) error {
 
 // run carries the job on for as long as it is cheap to stay.
 func (s *step) run(ctx context.Context, o runOptions) report.Run {
-	if halted := job.Status(s.getenv(haltVariable)); s.inActions() && (halted == job.Parked || halted == job.Skipped) {
+	if halted := job.Status(s.getenv(haltVariable)); s.inActions() && halts(halted) {
 		return s.report(ctx, job.Idle(halted, "an earlier comeback step of this job is "+string(halted)))
 	}
 	j, err := s.prepare(ctx, o.lookup)
@@ -83,24 +91,19 @@ func (s *step) run(ctx context.Context, o runOptions) report.Run {
 		if result.Status != job.Parked || !stay {
 			return s.report(ctx, result)
 		}
-		s.log.Infof("%s", report.Pause(result, s.clock.Now()))
+		s.log.Infof("%s", report.Run{Result: result, Drill: s.in.Drill != "", Now: s.clock.Now()}.Pause())
 		if report.Countdown(ctx, s.clock, result.Parking.WakeAt, s.terminal(s.logOutput(o.asJSON))) != nil {
 			return s.report(ctx, result)
 		}
 	}
 }
 
-func (a *App) publish(run report.Run, asJSON bool) (err error) {
-	outputs := run.Outputs()
-	if asJSON {
-		err = a.printJSON(outputs)
+// halt keeps the job's later comeback steps from starting on work that is not there.
+func (a *App) halt(status job.Status) error {
+	if !a.inActions() || !halts(status) {
+		return nil
 	}
-	if !a.inActions() {
-		return err
-	}
-	files := actions.Files{Getenv: a.getenv}
-	if run.Status == job.Parked || run.Status == job.Skipped {
-		err = errors.Join(err, files.SetEnv(actions.Value{Name: haltVariable, Text: string(run.Status)}))
-	}
-	return errors.Join(err, files.SetOutputs(outputs.Values()...), files.AddSummary(run.Summary()))
+	return actions.Files{Getenv: a.getenv}.SetEnv(actions.Value{Name: haltVariable, Text: string(status)})
 }
+
+func halts(status job.Status) bool { return status == job.Parked || status == job.Skipped }

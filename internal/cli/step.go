@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/comeback-action/comeback/internal/actions"
+	"github.com/comeback-action/comeback/internal/claude"
 	"github.com/comeback-action/comeback/internal/clock"
 	"github.com/comeback-action/comeback/internal/drill"
 	"github.com/comeback-action/comeback/internal/governor"
@@ -80,8 +81,8 @@ func (s *step) prepare(ctx context.Context, lookup inputs.Lookup) (j job.Job, er
 
 // connect opens the repository, if the step needs it, and masks the secrets before anything can print them.
 func (s *step) connect(ctx context.Context) (err error) {
-	secrets := append(s.task.credentials.Secrets(), s.task.givenKey, s.in.QueueToken, s.getenv("GH_TOKEN"), s.getenv("GITHUB_TOKEN"))
-	s.secrets = report.NewSecrets(secrets...)
+	own := []string{s.task.givenKey, s.in.QueueToken, s.getenv("GH_TOKEN"), s.getenv("GITHUB_TOKEN")}
+	s.secrets = report.NewSecrets(slices.Concat(own, s.task.credentials.Secrets(), claude.CloudSecrets(s.getenv))...)
 	s.log.Hide(s.secrets)
 	if !s.queues() && (s.context.Base() == "" || !s.task.runsClaude) {
 		return nil
@@ -105,7 +106,7 @@ func (s *step) rules() policy.Rules {
 
 // report gathers what the parts have to say of a result.
 func (s *step) report(ctx context.Context, result job.Result) report.Run {
-	run := report.Run{Result: result, Now: s.clock.Now(), Secrets: s.secrets}
+	run := report.Run{Result: result, Local: !s.inActions(), Drill: s.in.Drill != "", Now: s.clock.Now(), Secrets: s.secrets}
 	if s.governor != nil {
 		stats := s.governor.Stats()
 		run.Traffic = &stats
@@ -117,7 +118,7 @@ func (s *step) report(ctx context.Context, result job.Result) report.Run {
 		}
 	}
 	if k := s.queued; k != nil && s.in.Drill != "" && result.Status == job.Completed {
-		run.Drill = drill.Findings(ctx, k.Queue, k.Claimant, k.Ticket(), run.Now, s.in.OnPark == inputs.OnParkSucceed)
+		run.Findings = drill.Findings(ctx, k.Queue, k.Claimant, k.Ticket(), run.Now, s.in.OnPark == inputs.OnParkSucceed)
 	}
 	return run
 }

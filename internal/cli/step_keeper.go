@@ -61,6 +61,6 @@ func (s *step) newCheckpoints() *parking.Checkpoints {
 
 // jobName names the files of a job outside Actions: the same command in the same folder is the same job.
 func (s *step) jobName() string {
-	sum := sha256.Sum256([]byte(s.site.Dir + "\x00" + cmp.Or(s.in.Key, s.task.text)))
+	sum := sha256.Sum256([]byte(s.site.Dir + "\x00" + cmp.Or(s.in.Key, s.in.Transcript, s.task.text)))
 	return fmt.Sprintf("%x", sum[:8])
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -65,7 +63,7 @@ func (s *step) checkCredentials(t task) error {
 	case c.None() && s.inActions():
 		return errors.New("there is no Claude credential: set anthropic_api_key or claude_code_oauth_token. " +
 			"If one is set from a secret, that secret is missing, or is withheld from this run, as it is from a fork's pull request")
-	case c.None() && !s.mayBeLoggedIn():
+	case c.None() && !claude.MayBeLoggedIn(s.getenv):
 		return errors.New("there is no Claude credential: set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN, or log in with claude")
 	case t.args.Bare && (c.Subscription() || c.None()):
 		return errors.New(`input "claude_args": --bare ignores a subscription; take --bare out, or use anthropic_api_key`)
@@ -76,12 +74,6 @@ func (s *step) checkCredentials(t task) error {
 		return errors.New(`input "governor": got "on", which needs an API key, a bearer token or a subscription's token; want auto or off`)
 	}
 	return nil
-}
-
-// mayBeLoggedIn reports whether the CLI may have a login of its own. On macOS that is in the keychain, out of sight.
-func (s *step) mayBeLoggedIn() bool {
-	_, err := os.Stat(filepath.Join(claude.ConfigDir(s.getenv), ".credentials.json"))
-	return err == nil || runtime.GOOS == "darwin"
 }
 
 func readPrompt(path string) (string, error) {

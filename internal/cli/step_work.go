@@ -32,7 +32,7 @@ func (s *step) newWork(ctx context.Context) (job.Work, error) {
 	if s.in.Script != "" {
 		return work.Script{Agent: agent, Text: s.task.text}, err
 	}
-	return work.Prompt{Agent: agent, Text: s.task.text, Args: s.task.args, ConfigDir: s.configDir()}, err
+	return work.Prompt{Agent: agent, Text: s.task.text, Args: s.task.args, ConfigDir: s.configDir(), OwnLogin: s.task.credentials.None()}, err
 }
 
 func (s *step) newAgent(ctx context.Context) (agent work.Agent, err error) {

@@ -81,14 +81,7 @@ func (a *App) wake(ctx context.Context, o wakeOptions, log *report.Log) error {
 		w.Watch(ctx, tick.Snapshot)
 		return nil
 	}
-	if a.inActions() {
-		files := actions.Files{Getenv: a.getenv}
-		err = errors.Join(err, files.SetOutputs(state.Tick(tick.Woken).Values()...), files.AddSummary(state.Summary(tick.Woken)))
-	}
-	if o.asJSON {
-		err = errors.Join(err, a.printJSON(state.Tick(tick.Woken)))
-	}
-	return err
+	return errors.Join(err, a.publish(state.Tick(tick.Woken), state.Summary(tick.Woken), o.asJSON))
 }
 
 func (a *App) wakerSelf(watch bool) (waker.Self, error) {

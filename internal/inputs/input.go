@@ -78,15 +78,27 @@ func jsonText(into *string) func(string) error {
 	}
 }
 
-// list splits at any of separators, and drops blanks and comments.
+// list splits lines at any of separators. It drops blanks and comments, and the dashes and quotes of a YAML list written as text.
 func list(into *[]string, separators string) func(string) error {
 	return func(value string) error {
-		for _, item := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-			if item = strings.TrimSpace(item); item != "" && !strings.HasPrefix(item, "#") {
-				*into = append(*into, item)
+		for line := range strings.Lines(value) {
+			line, _, _ = strings.Cut(" "+strings.TrimPrefix(strings.TrimSpace(line), "- "), " #")
+			for item := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+				if item = strings.Trim(item, " \t\"'"); item != "" {
+					*into = append(*into, item)
+				}
 			}
 		}
 		return nil
+	}
+}
+
+func models(into *[]string) func(string) error {
+	return func(value string) error {
+		if strings.HasPrefix(value, "[") {
+			return errors.New("want models without brackets around them, such as sonnet,haiku")
+		}
+		return list(into, ", \t")(value)
 	}
 }
 

@@ -44,7 +44,7 @@ func Headline(o outcome.Outcome) string {
 	case outcome.FailureNetwork:
 		return "a network failure"
 	case outcome.FailureOther:
-		return "an error that is no limit"
+		return "an error, not a limit"
 	}
 	return "no limit"
 }

@@ -16,19 +16,19 @@ import (
 type Log struct {
 	mu      sync.Mutex
 	out     io.Writer
+	trouble io.Writer
 	console *actions.Console // nil outside Actions
 	colour  bool
 	secrets Secrets
 }
 
-// NewLog returns a log for a step of a workflow, or else for a terminal or a pipe.
-func NewLog(out io.Writer, inActions, colour bool) *Log {
-	l := &Log{out: out, colour: colour}
-	if inActions {
-		l.console = &actions.Console{Out: out}
-	}
-	return l
+// NewLog returns a log for a terminal or a pipe. Its warnings and errors go to trouble, in colour if that is set.
+func NewLog(out, trouble io.Writer, colour bool) *Log {
+	return &Log{out: out, trouble: trouble, colour: colour}
 }
+
+// NewStepLog returns the log of a step of a workflow.
+func NewStepLog(out io.Writer) *Log { return &Log{console: &actions.Console{Out: out}} }
 
 // Hide masks secrets from now on, here and in the later steps of the job.
 func (l *Log) Hide(secrets Secrets) {
@@ -91,7 +91,7 @@ func (l *Log) Close() {
 func (l *Log) print(margin, text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for line := range strings.SplitSeq(plain(l.secrets.Mask(text)), "\n") {
+	for line := range strings.SplitSeq(l.secrets.Mask(plain(text)), "\n") {
 		if l.console != nil {
 			l.console.Print(margin + line)
 		} else {
@@ -103,18 +103,18 @@ func (l *Log) print(margin, text string) {
 func (l *Log) annotate(level actions.Level, format string, args []any) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	message := plain(l.secrets.Mask(fmt.Sprintf(format, args...)))
+	message := l.secrets.Mask(plain(fmt.Sprintf(format, args...)))
 	switch {
 	case l.console != nil:
 		l.console.Annotate(level, message)
 	case level == actions.Notice:
 		fmt.Fprintln(l.out, message)
 	case l.colour && level == actions.Warning:
-		fmt.Fprintf(l.out, "\x1b[33m%s:\x1b[0m %s\n", level, message)
+		fmt.Fprintf(l.trouble, "\x1b[33m%s:\x1b[0m %s\n", level, message)
 	case l.colour:
-		fmt.Fprintf(l.out, "\x1b[31m%s:\x1b[0m %s\n", level, message)
+		fmt.Fprintf(l.trouble, "\x1b[31m%s:\x1b[0m %s\n", level, message)
 	default:
-		fmt.Fprintf(l.out, "%s: %s\n", level, message)
+		fmt.Fprintf(l.trouble, "%s: %s\n", level, message)
 	}
 }
 

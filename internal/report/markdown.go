@@ -75,7 +75,7 @@ func (m *markdown) inline(text string) string {
 
 // clip masks first, so that the cut cannot leave half a secret.
 func (m *markdown) clip(text string, limit int) string {
-	if text = plain(m.secrets.Mask(text)); len(text) > limit {
+	if text = m.secrets.Mask(plain(text)); len(text) > limit {
 		return strings.ToValidUTF8(text[:limit], "") + "…"
 	}
 	return text

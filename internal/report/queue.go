@@ -8,8 +8,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/comeback-action/comeback/internal/actions"
 	"github.com/comeback-action/comeback/internal/clock"
+	"github.com/comeback-action/comeback/internal/inputs"
 	"github.com/comeback-action/comeback/internal/outcome"
 	"github.com/comeback-action/comeback/internal/queue"
 )
@@ -41,13 +41,6 @@ type Status struct {
 	Tickets []Entry `json:"tickets"`
 }
 
-// Tick is the outputs of `comeback wake`.
-type Tick struct {
-	Woken      int    `json:"woken"`
-	Parked     int    `json:"parked"`
-	NextWakeAt string `json:"next_wake_at"`
-}
-
 // Status lists the live tickets, then the unreadable ones, then those that have ended.
 func (q Queue) Status() Status {
 	live, ended := []Entry{}, []Entry{}
@@ -70,21 +63,14 @@ func (q Queue) Status() Status {
 }
 
 // Tick returns the outputs of a tick that started this many runs.
-func (q Queue) Tick(woken int) Tick {
-	tick := Tick{Woken: woken, NextWakeAt: clock.RFC3339(q.Snapshot.NextWake())}
+func (q Queue) Tick(woken int) inputs.WakeResult {
+	tick := inputs.WakeResult{Woken: woken, NextWakeAt: clock.RFC3339(q.Snapshot.NextWake())}
 	for _, t := range q.Snapshot.Tickets {
 		if t.Waiting() {
 			tick.Parked++
 		}
 	}
 	return tick
-}
-
-// Values returns the outputs as the runner takes them.
-func (t Tick) Values() []actions.Value {
-	return []actions.Value{
-		{Name: "woken", Text: strconv.Itoa(t.Woken)}, {Name: "parked", Text: strconv.Itoa(t.Parked)}, {Name: "next_wake_at", Text: t.NextWakeAt},
-	}
 }
 
 // Sentence sums a tick up.

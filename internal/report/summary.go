@@ -23,7 +23,7 @@ func (r Run) Summary() string {
 		traffic(&page, *r.Traffic)
 	}
 	var findings [][]string
-	for _, finding := range r.Drill {
+	for _, finding := range r.Findings {
 		findings = append(findings, []string{finding.Point, finding.Result})
 	}
 	page.table([]string{"What the drill checks", "Result"}, findings)

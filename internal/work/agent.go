@@ -4,6 +4,8 @@ package work
 import (
 	"context"
 	"errors"
+	"net/http"
+	"slices"
 
 	"github.com/comeback-action/comeback/internal/claude"
 	"github.com/comeback-action/comeback/internal/clock"
@@ -43,7 +45,14 @@ func (a Agent) try(ctx context.Context, start func() (outcome.Run, error)) (try 
 	if a.Governor != nil {
 		run.Refusal = a.Governor.TakeRefusal()
 	}
-	return classified(run, a.Clock), nil
+	try = classified(run, a.Clock)
+	try.WaitedOut = waitedOut(run.Refusal)
+	return try, nil
+}
+
+// waitedOut reports whether a refusal is of the kind that the governor lets through only when it can wait no longer.
+func waitedOut(r *outcome.Refusal) bool {
+	return r != nil && r.Status == http.StatusTooManyRequests && r.Header.Get("X-Should-Retry") != "false"
 }
 
 func classified(run outcome.Run, c clock.Clock) job.Try {
@@ -54,7 +63,7 @@ func classified(run outcome.Run, c clock.Clock) job.Try {
 func note(progress *job.Progress, try job.Try) {
 	t := try.Transcript
 	progress.Turns += t.Turns
-	progress.DeniedTools = append(progress.DeniedTools, t.DeniedTools...)
+	progress.DeniedTools = slices.Compact(slices.Sorted(slices.Values(slices.Concat(progress.DeniedTools, t.DeniedTools))))
 	progress.Answer, progress.StructuredOutput = "", nil
 	if try.Outcome.Succeeded() {
 		progress.Answer, progress.StructuredOutput = t.Result, t.StructuredOutput

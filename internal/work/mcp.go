@@ -1,6 +1,7 @@
 package work
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/comeback-action/comeback/internal/claude"
@@ -8,9 +9,13 @@ import (
 	"github.com/comeback-action/comeback/internal/outcome"
 )
 
+// connectorPrefix marks the servers that come with a person's claude.ai login. The job did not ask for them.
+const connectorPrefix = "claude.ai "
+
 // checkMCP fails a try that lacked one of its MCP servers. The CLI carries on without it, and exits 0.
 func checkMCP(try job.Try) job.Try {
-	if failed := try.Transcript.FailedMCPServers; len(failed) > 0 && !try.Outcome.Limited() {
+	failed := slices.DeleteFunc(slices.Clone(try.Transcript.FailedMCPServers), func(name string) bool { return strings.HasPrefix(name, connectorPrefix) })
+	if len(failed) > 0 && !try.Outcome.Limited() {
 		try.Outcome = outcome.Outcome{Limit: outcome.LimitNone, Failure: outcome.FailureOther,
 			Evidence: "These MCP servers were configured and did not start: " + strings.Join(failed, ", ") + ". Mend their commands, or take them out of the configuration."}
 	}

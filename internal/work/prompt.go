@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -18,6 +19,8 @@ type Prompt struct {
 	Text      string
 	Args      claude.Args
 	ConfigDir string
+	// OwnLogin says that the CLI signs in by itself, and so may bring MCP servers that the job can do without.
+	OwnLogin bool
 }
 
 // Try starts the conversation or resumes it. One that cannot be resumed starts afresh, in the workspace as it is.
@@ -50,6 +53,9 @@ func (p Prompt) converse(ctx context.Context, progress *job.Progress, resume boo
 		prompt.Args = p.Args.WithDir(filepath.Dir(progress.Patch))
 	}
 	try, err := p.try(ctx, func() (outcome.Run, error) {
+		if p.OwnLogin {
+			return p.Process.RunPrompt(ctx, prompt)
+		}
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		return stoppingOnBrokenMCP(p.Process, stop).RunPrompt(ctx, prompt)
@@ -88,7 +94,8 @@ func (p Prompt) message(progress job.Progress, resume bool) string {
 	if progress.Merged {
 		parts = append(parts, "The branch has moved on in the meantime, and the earlier changes were merged with it. Read a file again before you edit it.")
 	}
-	if progress.Patch != "" {
+	// The model deletes the patch when it has dealt with it.
+	if _, err := os.Lstat(progress.Patch); err == nil {
 		parts = append(parts, fmt.Sprintf("The branch has moved on, and earlier changes for this task conflict with it, so they are NOT in the workspace. "+
 			"They are in the patch %s. Apply what still makes sense, then delete that file.", progress.Patch))
 	}

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -45,10 +46,26 @@ type World struct {
 	config Config
 }
 
-// Start serves the world on loopback. The clock begins at the real time, which is the only one that the CLI knows.
+// Start serves the world on loopback.
 func Start(config Config) (*World, error) {
-	w := &World{Clock: rig.NewClock(time.Now().UTC().Truncate(time.Second)), config: config}
-	config.Hub.Clock = w.Clock
+	clock := NewClock()
+	config.Hub.Clock = clock
+	h, err := hub.Start(config.Hub)
+	if err != nil {
+		return nil, err
+	}
+	w, err := Around(h, clock, config)
+	if err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	return w, nil
+}
+
+// NewClock returns a clock that begins at the real time, which is the only one that the CLI knows.
+func NewClock() *rig.Clock { return rig.NewClock(time.Now().UTC().Truncate(time.Second)) }
+
+// Around builds the world around a hub that is running on clock.
+func Around(h *hub.Hub, clock *rig.Clock, config Config) (*World, error) {
 	source, err := setup.ParseSource(setup.DefaultSource)
 	if err != nil {
 		return nil, err
@@ -62,14 +79,10 @@ func Start(config Config) (*World, error) {
 		files[file.Path] = string(file.Content)
 	}
 	maps.Copy(files, config.Files)
-	if w.Hub, err = hub.Start(config.Hub); err != nil {
+	if _, err := h.Commit(hub.DefaultBranch, files); err != nil {
 		return nil, err
 	}
-	w.API = anthropic.Start(config.Script)
-	if _, err := w.Hub.Commit(hub.DefaultBranch, files); err != nil {
-		return nil, errors.Join(err, w.Close())
-	}
-	return w, nil
+	return &World{Clock: clock, Hub: h, API: anthropic.Start(config.Script), config: config}, nil
 }
 
 // Close stops the servers, and reports any call that the GitHub stand-in did not expect.
@@ -82,7 +95,8 @@ func (w *World) Close() error {
 type Step struct {
 	hub.Result
 	ExitCode int
-	Log      string
+	// Log is both streams, as they came.
+	Log, Stdout string
 }
 
 // Conclusion is what a job with this one step concludes.
@@ -116,23 +130,35 @@ func (w *World) Step(ctx context.Context, runner *hub.Runner, command string, co
 
 // Command runs comeback with this whole environment.
 func (w *World) Command(ctx context.Context, environ []string, args ...string) (Step, error) {
-	var log bytes.Buffer
-	out := io.Writer(&log)
+	var log, stdout bytes.Buffer
+	both := &lockedWriter{out: &log}
 	if w.config.Log != nil {
-		out = io.MultiWriter(&log, w.config.Log)
+		both.out = io.MultiWriter(&log, w.config.Log)
 	}
+	out := io.MultiWriter(both, &stdout)
 	if w.config.Binary == "" {
-		app := cli.App{Stdin: strings.NewReader(""), Stdout: out, Stderr: out, Environ: environ, Clock: w.Clock}
+		app := cli.App{Stdin: strings.NewReader(""), Stdout: out, Stderr: both, Environ: environ, Clock: w.Clock}
 		code := app.Run(ctx, args)
-		return Step{ExitCode: int(code), Log: log.String()}, nil
+		return Step{ExitCode: int(code), Log: log.String(), Stdout: stdout.String()}, nil
 	}
 	cmd := exec.CommandContext(ctx, w.config.Binary, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = environ, out, out
+	cmd.Env, cmd.Stdout, cmd.Stderr = environ, out, both
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) }
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return Step{}, err
 	}
-	return Step{ExitCode: cmd.ProcessState.ExitCode(), Log: log.String()}, nil
+	return Step{ExitCode: cmd.ProcessState.ExitCode(), Log: log.String(), Stdout: stdout.String()}, nil
+}
+
+type lockedWriter struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+func (w *lockedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.out.Write(p)
 }
 
 // Job gives a run's next job to a fresh runner, runs one step in it, and finishes it.
