@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/comeback-action/comeback/internal/github"
 	"github.com/comeback-action/comeback/internal/inputs"
 	"github.com/comeback-action/comeback/internal/queue"
@@ -27,14 +25,13 @@ type clocks struct {
 // needs says which of them should be enabled.
 type needs struct{ quick, slow bool }
 
-func (t *tick) readClocks(ctx context.Context) error {
+func (t *tick) readClocks(ctx context.Context) (err error) {
 	if t.CronFile == inputs.NoWaker {
 		return nil
 	}
-	var group errgroup.Group
-	group.Go(func() (err error) { t.clocks.quick, err = t.GitHub.Workflow(ctx, t.CronFile); return err })
-	group.Go(func() (err error) { t.clocks.slow, err = t.GitHub.Workflow(ctx, inputs.TimerFile); return err })
-	err := group.Wait()
+	if t.clocks.quick, err = t.GitHub.Workflow(ctx, t.CronFile); err == nil {
+		t.clocks.slow, err = t.GitHub.Workflow(ctx, inputs.TimerFile)
+	}
 	t.clocks.read = err == nil
 	return err
 }
