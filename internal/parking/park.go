@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/comeback-action/comeback/internal/inputs"
 	"github.com/comeback-action/comeback/internal/job"
@@ -14,7 +15,7 @@ import (
 // Park stores the ticket with its checkpoint, starts a clock, and only then rolls the workspace back.
 func (k *Queued) Park(ctx context.Context, r job.Result) (job.Parking, error) {
 	sealed, unsaved := k.save(ctx, r)
-	t, err := k.Queue.Apply(ctx, k.parkMove(r, unsaved), k.ticket, sealed)
+	t, err := k.Queue.Apply(ctx, k.parkMove(ctx, r, unsaved), k.ticket, sealed)
 	if err != nil {
 		return job.Parking{}, fmt.Errorf("the job could not be queued, and its work is only in this workspace: %w", errors.Join(unsaved, err))
 	}
@@ -22,7 +23,10 @@ func (k *Queued) Park(ctx context.Context, r job.Result) (job.Parking, error) {
 	defer k.Teller.Tell(ctx, t)
 
 	parking := job.Parking{Ticket: t.ID, How: "in the next run of this job, or in a re-run"}
+	// After a lost reply, the ticket is as it is now: it may have been woken already, or even have been finished.
+	overtaken := t.InFlight() || t.Run != k.Claimant.Run
 	switch {
+	case overtaken:
 	case !t.Live():
 		return job.Parking{Ticket: t.ID}, errors.Join(unsaved, fmt.Errorf("comeback has %s", t.Standing()))
 	case !t.Waiting():
@@ -52,7 +56,7 @@ func (k *Queued) Park(ctx context.Context, r job.Result) (job.Parking, error) {
 	return parking, nil
 }
 
-func (k *Queued) parkMove(r job.Result, unsaved error) queue.Park {
+func (k *Queued) parkMove(ctx context.Context, r job.Result, unsaved error) queue.Park {
 	move := queue.Park{Run: k.Claimant.Run, At: k.Clock.Now(), WakeAt: r.Decision.Until, Limit: r.Outcome.Limit, History: r.History}
 	if r.Decision.Stale {
 		move.Stale = r.Decision.Alarm
@@ -61,6 +65,9 @@ func (k *Queued) parkMove(r job.Result, unsaved error) queue.Park {
 	case r.Cancelled && !k.ticket.WakeAt.IsZero():
 		// A woken run is mostly cancelled by a concurrency group or by fail-fast, and nobody would notice.
 		move.WakeAt, move.Setback = move.At, "the run was cancelled"
+		if leader, ok := k.leader(ctx); ok && unsaved == nil {
+			move.WakeAt, move.Setback = leader.WakeAt, ""
+		}
 	case r.Unstarted && !k.ticket.WakeAt.IsZero():
 		move.WakeAt, move.Setback = move.At.Add(r.Decision.RetryAfter), "the job could not be started"
 	case unsaved != nil:
@@ -70,6 +77,14 @@ func (k *Queued) parkMove(r job.Result, unsaved error) queue.Park {
 		move.Trouble = "stopped, with its work saved for the workflow's next run"
 	}
 	return move
+}
+
+// leader looks for the leg whose park got this one cancelled. Only seconds are left, and the work comes first.
+func (k *Queued) leader(ctx context.Context) (queue.Ticket, bool) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	snapshot, _ := k.Queue.Store.Load(ctx)
+	return snapshot.Leader(k.Claimant.Run, k.Claimant.Seat.Leg)
 }
 
 // save seals the work, unless the newest checkpoint has it all already.

@@ -50,22 +50,23 @@ type Choice struct {
 }
 
 // Choose says what a step should do, given the tickets, oldest first. It is pure.
+// The surest sign comes first: what this very run was started for, and only then the slot.
 func (c Claimant) Choose(tickets []Ticket) Choice {
-	if t, ok := c.own(tickets); ok {
-		choice := Choice{Verdict: Resume, Ticket: t}
-		if wake, woken := c.answers(t); woken {
-			choice.Answers = wake.ID
-		}
+	if t, ok := c.calledFor(tickets); ok {
+		return c.claim(t)
+	}
+	if t, ok := c.endedBefore(tickets); ok {
 		switch {
-		case t.State == Running:
-			choice.Verdict = Contend
-		case t.State == Ended && t.Run == c.Run:
-			// Two steps inside one composite action share their name, and the first has just finished.
+		case t.End.Replayable:
+			return Choice{Verdict: Replay, Ticket: t}
+		case t.End.Reason == Completed && t.Run.ID == c.Run.ID:
+			// The job broke off after this step, and the work went with its runner.
 			return Choice{Verdict: Fresh}
-		case t.State == Ended:
-			choice.Verdict = Skip
 		}
-		return choice
+		return Choice{Verdict: Skip, Ticket: t}
+	}
+	if t, ok := c.sameWork(tickets); ok {
+		return c.claim(t)
 	}
 	if t, ok := c.completedEarlier(tickets); ok {
 		return Choice{Verdict: Replay, Ticket: t}
@@ -76,31 +77,66 @@ func (c Claimant) Choose(tickets []Ticket) Choice {
 	return Choice{Verdict: Fresh}
 }
 
-// own finds the step's ticket, by the surest sign first.
-func (c Claimant) own(tickets []Ticket) (Ticket, bool) {
+// claim says what to do with a ticket that is this step's.
+func (c Claimant) claim(t Ticket) Choice {
+	wake, _ := c.answers(t)
+	choice := Choice{Verdict: Resume, Ticket: t, Answers: wake.ID}
+	switch {
+	case t.State == Running:
+		choice.Verdict = Contend
+	case t.State == Ended && t.Run == c.Run:
+		// Two steps inside one composite action share their name, and the first has just finished.
+		return Choice{Verdict: Fresh}
+	case t.State == Ended:
+		choice.Verdict = Skip
+	}
+	return choice
+}
+
+// calledFor finds the ticket that this step was woken for, or that an earlier attempt of its run left.
+func (c Claimant) calledFor(tickets []Ticket) (Ticket, bool) {
 	thisStep := func(t Ticket) bool { return t.Seat.Step == c.Seat.Step }
-	sameWork := func(t Ticket) bool { return t.Seat.Slot == c.Seat.Slot && (c.Keyed || c.sameText(t)) }
 	return first(tickets,
 		func(t Ticket) bool { w, ok := c.answers(t); return thisStep(t) && ok && w.Run == c.Run },
-		func(t Ticket) bool { _, ok := c.answers(t); return thisStep(t) && ok && t.State != Running && t.Live() },
-		func(t Ticket) bool { _, ok := c.answers(t); return thisStep(t) && ok },
+		func(t Ticket) bool { return thisStep(t) && c.wokenFor(t) && t.State != Running && t.Live() },
+		func(t Ticket) bool { return thisStep(t) && c.wokenFor(t) },
 		func(t Ticket) bool { return thisStep(t) && t.Live() && t.Run.ID == c.Run.ID },
-		func(t Ticket) bool { return sameWork(t) && (t.State == Parked || t.State == Waking) },
-		func(t Ticket) bool { return sameWork(t) && t.State == Running },
 	)
 }
 
-// completedEarlier finds this step's finished work, if a later step of the same job is about to be resumed.
-func (c Claimant) completedEarlier(tickets []Ticket) (Ticket, bool) {
-	for _, later := range tickets {
-		if later.Seat.Leg != c.Seat.Leg || later.Seat.Step == c.Seat.Step || !later.Live() {
+// endedBefore finds this step's ended ticket, if the run is here to carry on that same job.
+// It has come for a later step, or the waker's re-run of some other leg has taken this one along.
+func (c Claimant) endedBefore(tickets []Ticket) (Ticket, bool) {
+	along := c.Run.Attempt > 1 && slices.ContainsFunc(tickets, c.wokenFor)
+	for _, tie := range slices.Backward(tickets) {
+		tied := c.wokenFor(tie) || tie.Live() && tie.Run.ID == c.Run.ID || along && tie.wasHeldBy(c.Run.ID)
+		if tie.Seat.Leg != c.Seat.Leg || !tied {
 			continue
 		}
-		_, woken := c.answers(later)
-		woken = woken || later.Run.ID == c.Run.ID
+		for _, t := range slices.Backward(tickets) {
+			if t.Seat.Step == c.Seat.Step && t.Origin == tie.Origin && !t.Live() && t.Run != c.Run &&
+				(t.End.Replayable || along && t.ID == tie.ID) {
+				return t, true
+			}
+		}
+	}
+	return Ticket{}, false
+}
+
+// sameWork finds a live ticket with this step's slot and text.
+func (c Claimant) sameWork(tickets []Ticket) (Ticket, bool) {
+	same := func(t Ticket) bool { return t.Live() && t.Seat.Slot == c.Seat.Slot && (c.Keyed || c.sameText(t)) }
+	return first(tickets, func(t Ticket) bool { return same(t) && t.State != Running }, same)
+}
+
+// completedEarlier finds this step's finished work, if a later step of this job will meet its own ticket by the slot.
+func (c Claimant) completedEarlier(tickets []Ticket) (Ticket, bool) {
+	for _, later := range tickets {
+		if later.Seat.Series != c.Seat.Series || later.Seat.Step == c.Seat.Step || !later.Live() {
+			continue
+		}
 		for _, done := range slices.Backward(tickets) {
-			if done.Seat.Step == c.Seat.Step && done.Origin == later.Origin && done.End.Replayable &&
-				(woken || later.Seat.Series == c.Seat.Series && c.sameText(done)) {
+			if done.Seat.Step == c.Seat.Step && done.Origin == later.Origin && done.End.Replayable && c.sameText(done) {
 				return done, true
 			}
 		}
@@ -136,6 +172,11 @@ func (c Claimant) answers(t Ticket) (Wake, bool) {
 				!c.Dispatched.Before(w.At.Add(-DispatchLead)) && c.Dispatched.Before(w.At.Add(DispatchWindow))
 		},
 	)
+}
+
+func (c Claimant) wokenFor(t Ticket) bool {
+	_, woken := c.answers(t)
+	return woken
 }
 
 func (c Claimant) sameText(t Ticket) bool { return t.Prompt == digest(t.ID, c.Text) }

@@ -13,6 +13,9 @@ const Format = 1
 // MaxRecordSize leaves room for the 65,535 characters that a dispatch's inputs may have, however they are escaped.
 const MaxRecordSize = 512 << 10
 
+// More than a job can make in its 45 days. Deleting a ticket names each of its checkpoints.
+const maxCheckpoints = 20_000
+
 // ErrNewerFormat marks a ticket that a later release wrote.
 var ErrNewerFormat = errors.New("use the same or a later version of comeback in the waker and in every job")
 
@@ -52,6 +55,8 @@ func (t Ticket) check(id string) error {
 		return errors.New("it lacks its workflow, its run or its start")
 	case t.Target.Method != Rerun && (t.Target.Method != Dispatch || t.Target.Ref == ""):
 		return errors.New("it names no way to start the job")
+	case t.Checkpoints < 0 || t.Checkpoints > maxCheckpoints:
+		return fmt.Errorf("it counts %d checkpoints", t.Checkpoints)
 	case t.State == Waking && len(t.Wakes) == 0:
 		return errors.New("it is waking, but holds no wake")
 	}

@@ -77,6 +77,9 @@ type Strike struct {
 	Unstarted bool
 }
 
+// Follow parks a job, at no strike, until another leg of its matrix wakes. See [Snapshot.Leader].
+type Follow struct{ WakeAt time.Time }
+
 // Drop ends the job from outside.
 type Drop struct{ End End }
 
@@ -97,8 +100,9 @@ func (Take) allowed(t Ticket) bool      { return t.State == Parked || t.State ==
 func (m Strike) allowed(t Ticket) bool {
 	return t.State == Waking || t.State == Running && !m.Unstarted
 }
-func (Drop) allowed(t Ticket) bool { return t.Live() }
-func (Tell) allowed(Ticket) bool   { return true }
+func (Follow) allowed(t Ticket) bool { return t.InFlight() }
+func (Drop) allowed(t Ticket) bool   { return t.Live() }
+func (Tell) allowed(Ticket) bool     { return true }
 
 // Next returns the ticket after a move. It is pure, and it is the only place where a ticket's state changes.
 func (t Ticket) Next(move Move) (Ticket, error) {
@@ -127,6 +131,9 @@ func (t Ticket) Next(move Move) (Ticket, error) {
 	case Retract:
 		t.State, t.Wakes = Parked, t.Wakes[:len(t.Wakes)-1]
 	case Take:
+		if t.Run.ID != m.Run.ID {
+			t.Earlier = last(append(slices.Clone(t.Earlier), t.Run.ID), keptWakes)
+		}
 		t.State, t.Run, t.Seat, t.Target = Running, m.Run, m.Seat, m.Target
 		t.Attempt++
 		if i := t.wakeIndex(m.Answers); i >= 0 {
@@ -144,6 +151,8 @@ func (t Ticket) Next(move Move) (Ticket, error) {
 			t.WakeAt = m.At.Add(m.Pause)
 		}
 		return t.struck(m.At, m.Why), nil
+	case Follow:
+		t.State, t.WakeAt = Parked, m.WakeAt
 	case Drop:
 		return t.ended(m.End), nil
 	case Tell:

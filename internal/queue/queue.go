@@ -13,7 +13,9 @@ import (
 )
 
 const (
-	maxTries   = 5
+	// With the pause doubling, these ride out 4 s of trouble, and 16 s where a job's work is at stake.
+	maxTries, maxWorkTries = 5, 7
+
 	firstPause = 250 * time.Millisecond
 	keptWrites = 16
 )
@@ -26,6 +28,8 @@ var (
 	ErrDenied = errors.New("check that the token is valid and that the job's permissions have contents: write")
 	// ErrNoCheckpoint means that the checkpoint's ref is gone.
 	ErrNoCheckpoint = errors.New("no such checkpoint")
+	// ErrCutShort means that a checkpoint may have been written out in part, so the writer is spoilt.
+	ErrCutShort = errors.New("the checkpoint could not be written out")
 )
 
 // Store is durable storage with compare-and-swap.
@@ -91,6 +95,12 @@ func (s Snapshot) NextWake() time.Time {
 	return next
 }
 
+// Leader returns a ticket that another leg parked in this attempt of a run. Its red step sets off fail-fast,
+// so the legs that were cut short are not at fault, and would meet the same end if they came back before it.
+func (s Snapshot) Leader(run RunRef, leg string) (Ticket, bool) {
+	return first(s.Tickets, func(t Ticket) bool { return t.Run == run && t.Seat.Leg != leg && t.Waiting() && t.Strikes == 0 })
+}
+
 // Queue makes moves on a store, through races and lost replies.
 type Queue struct {
 	Store Store
@@ -99,7 +109,7 @@ type Queue struct {
 
 // Load returns the queue, with the oldest job first.
 func (q Queue) Load(ctx context.Context) (snapshot Snapshot, err error) {
-	err = q.persist(ctx, func() error {
+	err = q.persist(ctx, maxTries, func() error {
 		snapshot, err = q.Store.Load(ctx)
 		return err
 	})
@@ -143,10 +153,16 @@ func (q Queue) write(ctx context.Context, move Move, checkpoint *io.SectionReade
 		}
 		change.Put = append(change.Put, t)
 	}
-	err = q.persist(ctx, func() error {
+	tries := maxTries
+	if checkpoint != nil {
+		tries = maxWorkTries
+	}
+	err = q.persist(ctx, tries, func() error {
 		failed := q.Store.Swap(ctx, &change)
-		if failed == nil || errors.Is(failed, ErrDenied) {
+		if failed == nil {
 			now = change.Put
+		}
+		if failed == nil || errors.Is(failed, ErrDenied) {
 			return failed
 		}
 		// Only the store can tell a lost race from a lost reply.
@@ -203,18 +219,22 @@ func (q Queue) Delete(ctx context.Context, tickets ...Ticket) error {
 
 // Checkpoint writes out a ticket's newest checkpoint.
 func (q Queue) Checkpoint(ctx context.Context, t Ticket, w io.Writer) error {
-	return q.Store.Checkpoint(ctx, t.ID, t.Checkpoints, w)
+	return q.persist(ctx, maxTries, func() error { return q.Store.Checkpoint(ctx, t.ID, t.Checkpoints, w) })
 }
 
 // persist repeats a call until it succeeds or fails for a reason that will last.
-func (q Queue) persist(ctx context.Context, call func() error) error {
+func (q Queue) persist(ctx context.Context, tries int, call func() error) error {
 	for try := 1; ; try++ {
 		err := call()
-		if err == nil || try == maxTries || errors.Is(err, ErrConflict) || errors.Is(err, ErrDenied) {
+		if err == nil || try == tries || lasting(err) {
 			return err
 		}
 		if q.Clock.Sleep(ctx, firstPause<<(try-1)) != nil {
 			return err
 		}
 	}
+}
+
+func lasting(err error) bool {
+	return slices.ContainsFunc([]error{ErrConflict, ErrDenied, ErrNoCheckpoint, ErrCutShort}, func(kind error) bool { return errors.Is(err, kind) })
 }

@@ -2,6 +2,7 @@
 package queue
 
 import (
+	"slices"
 	"time"
 
 	"github.com/comeback-action/comeback/internal/outcome"
@@ -31,9 +32,11 @@ type Ticket struct {
 	// Origin is the run that began the work. The steps of one job share it.
 	Origin int64 `json:"origin"`
 	// Run holds the ticket, or was the last to.
-	Run     RunRef `json:"run"`
-	Target  Target `json:"target"`
-	Attempt int    `json:"attempt"`
+	Run RunRef `json:"run"`
+	// Earlier are the latest of the other runs that have held it.
+	Earlier []int64 `json:"earlier_runs,omitempty"`
+	Target  Target  `json:"target"`
+	Attempt int     `json:"attempt"`
 
 	Limit outcome.LimitKind `json:"limit_kind,omitzero"`
 	// WakeAt is zero if the work only waits for the workflow's next run.
@@ -167,6 +170,8 @@ func (t Ticket) Due(now time.Time) bool { return t.Waiting() && !t.WakeAt.After(
 
 // InFlight reports whether a run has been started for the ticket and has not yet reported back.
 func (t Ticket) InFlight() bool { return t.State == Waking || t.State == Running }
+
+func (t Ticket) wasHeldBy(run int64) bool { return t.Run.ID == run || slices.Contains(t.Earlier, run) }
 
 // LastWake returns the latest try to start the job, or the zero Wake.
 func (t Ticket) LastWake() Wake {

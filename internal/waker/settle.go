@@ -53,6 +53,9 @@ func (t *tick) judge(ctx context.Context, ticket queue.Ticket) (queue.Move, erro
 	case err != nil:
 		return nil, err
 	case run.Outlived(awaited.Attempt), run.ID == 0 && !mayYetAppear:
+		if leader, ok := t.snapshot.Leader(awaited, ticket.Seat.Leg); ok {
+			return queue.Follow{WakeAt: leader.WakeAt}, nil
+		}
 		return queue.Strike{At: now, Why: fmt.Sprintf("run %d ended without a word: it died, was cancelled or skipped the step", awaited.ID)}, nil
 	case ticket.State == queue.Waking && run.Attempt < awaited.Attempt && !mayYetAppear:
 		return queue.Retract{Wake: wake.ID}, nil
@@ -107,9 +110,11 @@ func (t *tick) expire(ctx context.Context) {
 		t.Log.Infof("Old tickets are left for the next tick: %v", err)
 		return
 	}
-	t.snapshot.Tickets = slices.DeleteFunc(t.snapshot.Tickets, func(ticket queue.Ticket) bool {
-		return slices.ContainsFunc(old, func(gone queue.Ticket) bool { return gone.ID == ticket.ID })
-	})
+	gone := map[string]bool{}
+	for _, ticket := range old {
+		gone[ticket.ID] = true
+	}
+	t.snapshot.Tickets = slices.DeleteFunc(t.snapshot.Tickets, func(ticket queue.Ticket) bool { return gone[ticket.ID] })
 }
 
 // expired reports whether a ticket can go. An earlier step's finished work stays while a later step needs it.

@@ -100,7 +100,7 @@ func (t *tick) wake(ctx context.Context, b batch) error {
 
 func (t *tick) dispatch(ctx context.Context, b batch) error {
 	target := b.target()
-	return t.start(ctx, b, queue.Wake{Method: queue.Dispatch}, func() (int64, error) {
+	return t.start(ctx, b, queue.Wake{Method: queue.Dispatch}, func(ctx context.Context) (int64, error) {
 		return t.GitHub.Dispatch(ctx, target.Workflow, target.Ref, target.Inputs)
 	})
 }
@@ -121,9 +121,9 @@ func (t *tick) rerun(ctx context.Context, b batch, run github.Run) error {
 	// fail-fast cancels the other legs when one parks red, and they must come back too.
 	cancelled := slices.ContainsFunc(jobs, func(job github.Job) bool { return job.Conclusion == "cancelled" })
 	if found && (green(b[0]) || len(b) == 1 && !cancelled) {
-		return t.start(ctx, b[:1], wake, func() (int64, error) { return 0, t.GitHub.RerunJob(ctx, first.ID) })
+		return t.start(ctx, b[:1], wake, func(ctx context.Context) (int64, error) { return 0, t.GitHub.RerunJob(ctx, first.ID) })
 	}
-	return t.start(ctx, slices.DeleteFunc(b, green), wake, func() (int64, error) { return 0, t.GitHub.RerunFailed(ctx, run.ID) })
+	return t.start(ctx, slices.DeleteFunc(b, green), wake, func(ctx context.Context) (int64, error) { return 0, t.GitHub.RerunFailed(ctx, run.ID) })
 }
 
 // jobNamed finds the job with a name, unless two have it.
@@ -136,13 +136,21 @@ func jobNamed(jobs []github.Job, name string) (github.Job, bool) {
 }
 
 // start claims the tickets, and only then calls GitHub: of any number of wakers, one makes the call.
-func (t *tick) start(ctx context.Context, b batch, wake queue.Wake, call func() (int64, error)) error {
+func (t *tick) start(ctx context.Context, b batch, wake queue.Wake, call func(context.Context) (int64, error)) error {
 	wake.ID, wake.At, wake.By, wake.Actor = queue.Nonce(), t.Clock.Now(), t.Self.By, t.Self.Actor
 	claimed, ok := t.move(ctx, queue.Rouse{Wake: wake}, b...)
 	if !ok {
 		return nil
 	}
-	run, err := call()
+	// A run that began outside the window would not know its ticket, and the next waker would start another.
+	left := queue.DispatchWindow/2 - t.Clock.Now().Sub(wake.At)
+	if left <= 0 {
+		t.move(ctx, queue.Retract{Wake: wake.ID}, claimed...)
+		return nil
+	}
+	callCtx, cancel := context.WithTimeout(ctx, left)
+	defer cancel()
+	run, err := call(callCtx)
 	switch {
 	case err == nil:
 		t.started = append(t.started, b.target().Workflow)

@@ -113,7 +113,10 @@ func (s *Store) Checkpoint(ctx context.Context, id string, number int, w io.Writ
 			err = s.repo.Pipe(ctx, nil, w, "cat-file", "blob", part)
 		}
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("%s: %w: %w", ref, queue.ErrCutShort, err)
+	}
+	return nil
 }
 
 // Checkpoints lists the numbers of a ticket's checkpoints, lowest first. It needs no readable ticket.
