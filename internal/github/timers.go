@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 
 	api "github.com/google/go-github/v62/github"
 )
@@ -34,7 +35,14 @@ func (c *Client) Timers(ctx context.Context) (map[string]int, error) {
 
 // CreateTimer makes an environment that waits this many minutes.
 func (c *Client) CreateTimer(ctx context.Context, name string, minutes int) error {
-	environment, reply, err := c.api.Repositories.CreateUpdateEnvironment(ctx, c.owner, c.repo, name, &api.CreateUpdateEnvironment{WaitTimer: &minutes})
+	// The library's own call adds can_admins_bypass, which GitHub's description of the request does not allow.
+	path := fmt.Sprintf("repos/%s/%s/environments/%s", c.owner, c.repo, url.PathEscape(name))
+	request, err := c.api.NewRequest(http.MethodPut, path, map[string]int{"wait_timer": minutes})
+	if err != nil {
+		return err
+	}
+	environment := new(api.Environment)
+	reply, err := c.api.Do(ctx, request, environment)
 	if reply != nil && reply.StatusCode == http.StatusUnprocessableEntity || err == nil && waitOf(environment) != minutes {
 		return fmt.Errorf("create environment %s: %w", name, ErrNoTimersOnPlan)
 	}
