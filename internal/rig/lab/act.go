@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -75,8 +76,8 @@ func (a Act) command(t testing.TB, runner *hub.Runner) *exec.Cmd {
 	text, err := os.ReadFile(filepath.Join(runner.Workspace, ".github/workflows", run.Workflow))
 	check(t, err)
 	workflow := filepath.Join(t.TempDir(), run.Workflow)
-	writeFile(t, workflow, []byte(forAct(string(text), runner.Job.ID)), 0o644)
-	source, actions := copyProject(t, runner.Job.ID)
+	writeFile(t, workflow, []byte(forAct(string(text))), 0o644)
+	source, actions := copyProject(t)
 	handOver(t, runner)
 
 	args := append(stubActions(t, string(text)+actions),
@@ -104,12 +105,13 @@ func (a Act) command(t testing.TB, runner *hub.Runner) *exec.Cmd {
 func (a Act) env(runner *hub.Runner) map[string]string {
 	env := runner.Env()
 	maps.DeleteFunc(env, func(name, value string) bool { return strings.HasPrefix(value, runner.Dir) || name == "GITHUB_JOB" })
-	env["SHA_REF"] = runner.Run.SHA
+	env["SHA_REF"], env[jobIDVariable] = runner.Run.SHA, strconv.FormatInt(runner.Job.ID, 10)
 	maps.Copy(env, a.Env)
 	return env
 }
 
-// readLog turns act's JSON lines into text, and reports whether any job came to a result.
+// readLog turns act's JSON lines into text, less its talk of Docker and caches,
+// and reports whether any job came to a result.
 func readLog(out string) (text string, ran bool) {
 	var log strings.Builder
 	for line := range strings.Lines(out) {
@@ -118,7 +120,9 @@ func readLog(out string) (text string, ran bool) {
 			ran = ran || result == string(hub.Success) || result == string(hub.Failure)
 			line = gjson.Get(line, "msg").Str
 		}
-		log.WriteString(strings.TrimRight(line, "\r\n") + "\n")
+		if !strings.Contains(line, "🐳") && !strings.HasPrefix(line, "LocalRepositoryCache") {
+			log.WriteString(strings.TrimRight(line, "\r\n") + "\n")
+		}
 	}
 	return log.String(), ran
 }

@@ -19,7 +19,8 @@ import (
 const (
 	// Image is the project's Dockerfile, built.
 	Image = "comeback:lab"
-	// runnerImage stands for GitHub's runners. It has Go, and the modules to build comeback.
+	// runnerImage stands for GitHub's runners. It is the Dockerfile's build stage,
+	// whose warm cache lets the host and wake actions build comeback in a moment.
 	runnerImage = "runner:lab"
 )
 
@@ -98,10 +99,13 @@ func (m *materials) buildImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for name, standIn := range map[string]string{r.nodeImage: node, r.goImage: golang, runnerImage: golang} {
+	for name, standIn := range map[string]string{r.nodeImage: node, r.goImage: golang} {
 		if _, err := docker(ctx, "tag", standIn, name); err != nil {
 			return err
 		}
+	}
+	if _, err := docker(ctx, "build", "--network=none", "--target=build", "--tag", runnerImage, m.source); err != nil {
+		return err
 	}
 	_, err = docker(ctx, "build", "--network=none", "--tag", Image, m.source)
 	return err

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -22,6 +21,13 @@ const (
 	release = "@v1"
 )
 
+// act has no job.check_run_id, so the id travels in a field that it copies from a variable and nothing reads.
+// A literal would change action.yml, and so rebuild the image, for every job.
+const (
+	jobIDVariable   = "RUNNER_TRACKING_ID"
+	jobIDExpression = "github.runner_tracking_id"
+)
+
 var (
 	noDeployment = regexp.MustCompile(`(?m)^ *deployment: false.*\n|, *deployment: false`)
 	ownAction    = regexp.MustCompile(`uses: \$(/\S+)`)
@@ -29,14 +35,14 @@ var (
 )
 
 // forAct replaces the syntax that GitHub takes and act does not.
-func forAct(text string, jobID int64) string {
+func forAct(text string) string {
 	text = noDeployment.ReplaceAllString(text, "")
 	text = ownAction.ReplaceAllString(text, "uses: "+project+"$1"+release)
-	return strings.ReplaceAll(text, "${{ job.check_run_id }}", "${{ '"+strconv.FormatInt(jobID, 10)+"' }}")
+	return strings.ReplaceAll(text, "job.check_run_id", jobIDExpression)
 }
 
 // copyProject copies the work tree with its YAML rewritten, and returns the copy and its actions' text.
-func copyProject(t testing.TB, jobID int64) (dir, actions string) {
+func copyProject(t testing.TB) (dir, actions string) {
 	t.Helper()
 	dir = t.TempDir()
 	files, err := rig.Output(exec.CommandContext(t.Context(), "git", "-c", "safe.directory="+stock.source, "-C", stock.source,
@@ -51,7 +57,7 @@ func copyProject(t testing.TB, jobID int64) (dir, actions string) {
 		content, err := os.ReadFile(filepath.Join(stock.source, name))
 		check(t, err)
 		if filepath.Base(name) == "action.yml" || filepath.Dir(name) == ".github/workflows" {
-			content = []byte(forAct(string(content), jobID))
+			content = []byte(forAct(string(content)))
 			actions += string(content)
 		}
 		writeFile(t, filepath.Join(dir, name), content, info.Mode())

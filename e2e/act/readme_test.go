@@ -1,0 +1,96 @@
+//go:build e2e && linux
+
+package act_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/rig/anthropic"
+	"github.com/comeback-action/comeback/internal/rig/hub"
+	"github.com/comeback-action/comeback/internal/rig/lab"
+)
+
+// readmeWorkflow is the README's first workflow, with a last step that prints the outputs.
+func readmeWorkflow(t *testing.T) string {
+	match := regexp.MustCompile("(?s)```yaml\n(.*?( +)- id: claude\n.*?)```").FindStringSubmatch(projectFile("README.md"))
+	if match == nil {
+		t.Fatal("the README has no workflow with a step whose id is claude")
+	}
+	var outputs []string
+	for _, name := range []string{"status", "limit_kind", "reset_at", "attempt", "result"} {
+		outputs = append(outputs, name+"=${{ steps.claude.outputs."+name+" }}")
+	}
+	return match[1] + match[2] + "- run: echo '" + strings.Join(outputs, " ") + "'\n"
+}
+
+func docs(run lab.Result) string {
+	var all []string
+	for _, path := range must(filepath.Glob(filepath.Join(run.Workspace, "docs", "*"))) {
+		all = append(all, filepath.Base(path)+": "+string(must(os.ReadFile(path))))
+	}
+	return strings.Join(all, "")
+}
+
+func TestTheReadmeWorkflowComesBackAtTheReset(t *testing.T) {
+	const publish = "stand-in for peter-evans/create-pull-request"
+	r := newRepository(t, readmeWorkflow(t))
+	if found := r.comeback("doctor", "--json"); gjson.Get(found, "findings").Raw != "[]" {
+		t.Errorf("doctor found %s", found)
+	}
+	r.act.Env["npm_config_registry"] = lab.NPMRegistry(t)
+	r.turns("Done.", anthropic.Write("docs/one.md", "one\n"), anthropic.Write("docs/two.md", "two\n"))
+
+	first := r.act.Start(t, hub.Trigger{Workflow: jobFile})
+	r.ended(first, hub.Success, "status=parked limit_kind=session reset_at="+r.reset.Format(time.RFC3339)+" attempt=1")
+	if got := docs(first); got != "index.md: old\n" || strings.Contains(first.Log, publish) {
+		t.Errorf("later steps got half a job:\n%s", got)
+	}
+
+	r.tick(inputs.WakerFile, r.reset.Add(-time.Minute))
+	if calls := r.Calls("POST", "/dispatches"); len(calls) != 0 {
+		t.Fatalf("before the reset: %v", calls)
+	}
+	r.tick(inputs.WakerFile, r.reset.Add(margin))
+	r.tick(inputs.TimerFile, r.reset.Add(margin))
+	if calls := r.Calls("POST", "/dispatches"); len(calls) != 1 {
+		t.Fatalf("after two ticks past the reset: %v, want one dispatch", calls)
+	}
+
+	second := r.act.Run(t, r.queued().ID)
+	r.ended(second, hub.Success, "status=completed limit_kind=none reset_at= attempt=2 result=Done.", publish)
+	if got := docs(second); got != "index.md: old\none.md: one\ntwo.md: two\n" {
+		t.Errorf("the finished job left:\n%s", got)
+	}
+	r.noTurnRepeated(3)
+	r.fallsIdle()
+}
+
+func TestAPullRequestGoesRedAndThenGreen(t *testing.T) {
+	// gh sends GH_TOKEN to github.com alone.
+	example := strings.Replace(projectFile("examples/pull-request-review.yml"), "GH_TOKEN:", "GH_ENTERPRISE_TOKEN:", 1)
+	r := newRepository(t, preinstalled(example))
+	r.turns("No bugs.", anthropic.Bash("git diff HEAD"))
+	number := must(r.OpenPull("fix", map[string]string{"main.go": "package main\n"}))
+
+	first := r.act.Start(t, hub.Trigger{Workflow: jobFile, Number: number})
+	r.ended(first, hub.Failure, r.reset.Format("15:04"))
+
+	second := r.wake()
+	r.ended(second, hub.Success)
+	if second.ID != first.ID || second.Attempt != 2 || len(r.Calls("POST", "/dispatches")) != 0 {
+		t.Errorf("attempt %d of run %d finished the work, want a re-run of %d", second.Attempt, second.ID, first.ID)
+	}
+	if comments := r.Issues()[0].Comments; len(comments) != 2 || comments[1].Body != "No bugs." {
+		t.Errorf("the pull request has %+v, want comeback's one comment and then the review", comments)
+	}
+	r.noTurnRepeated(2)
+	r.fallsIdle()
+}

@@ -1,0 +1,189 @@
+//go:build e2e && linux
+
+package act_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/rig"
+	"github.com/comeback-action/comeback/internal/rig/anthropic"
+	"github.com/comeback-action/comeback/internal/rig/hub"
+	"github.com/comeback-action/comeback/internal/rig/hub/hubtest"
+	"github.com/comeback-action/comeback/internal/rig/lab"
+)
+
+const (
+	jobFile      = "job.yml"
+	subscription = "sk-ant-oat01-made-up-for-this-test"
+	apiKey       = "sk-ant-api03-made-up-for-this-test"
+	// A job wakes a minute after its reset, plus up to a minute of jitter.
+	margin = 3 * time.Minute
+)
+
+// repository is a user's repository, with the files that `comeback init` writes and one workflow of its own.
+// Its tests take turns, because act names containers after their workflows.
+type repository struct {
+	*hub.Hub
+	t     *testing.T
+	act   lab.Act
+	api   *anthropic.Server
+	clock *rig.Clock
+	reset time.Time
+	clone string // the user's own
+}
+
+func newRepository(t *testing.T, workflow string) *repository {
+	// The CLI words a reset by the machine's time, so the moved clock starts there.
+	now := time.Now().UTC()
+	r := &repository{t: t, clock: rig.NewClock(now), reset: now.Add(3 * time.Hour).Truncate(time.Hour), clone: t.TempDir()}
+	r.Hub = hubtest.Start(t, hub.Config{Clock: r.clock})
+	r.api = anthropic.Start(anthropic.Replies(anthropic.Unauthorized()))
+	t.Cleanup(r.api.Close)
+	r.act = lab.Act{
+		Hub:     r.Hub,
+		Secrets: map[string]string{"CLAUDE_CODE_OAUTH_TOKEN": subscription, "ANTHROPIC_API_KEY": apiKey},
+		Env:     map[string]string{"ANTHROPIC_BASE_URL": r.api.URL, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+	}
+
+	must(r.Commit(hub.DefaultBranch, map[string]string{".github/workflows/" + jobFile: workflow, "docs/index.md": "old\n"}))
+	must(0, r.Clone(r.clone, hub.DefaultBranch))
+	r.comeback("init")
+	for _, command := range []string{"add .", "commit --message=init", "push " + r.pushURL()} {
+		must(r.Git(append([]string{"-C", r.clone}, strings.Fields(command)...)...))
+	}
+	// As they are once their first ticks have found nothing to do.
+	r.SetWorkflowState(inputs.WakerFile, hub.DisabledManually)
+	r.SetWorkflowState(inputs.TimerFile, hub.DisabledManually)
+	return r
+}
+
+func (r *repository) pushURL() string {
+	return strings.Replace(r.GitURL, "//", "//x-access-token:"+r.AdminToken()+"@", 1)
+}
+
+// comeback runs the image's binary in the user's clone, and returns what it printed.
+func (r *repository) comeback(args ...string) string {
+	r.t.Helper()
+	run := []string{
+		"run", "--rm", "--network=host", "--volume=" + r.clone + ":/clone", "--workdir=/clone",
+		"--env=GITHUB_SERVER_URL=" + r.URL, "--env=GH_TOKEN=" + r.AdminToken(), lab.Image,
+	}
+	out, err := rig.Output(lab.Docker(r.t.Context(), append(run, args...)...))
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return out
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func projectFile(path string) string {
+	return string(must(os.ReadFile(filepath.Join(lab.Source(), path))))
+}
+
+// preinstalled spares a workflow the install of the CLI.
+func preinstalled(workflow string) string {
+	return regexp.MustCompile(`(?m)^( +)prompt:`).ReplaceAllString(workflow, "${1}claude_path: "+lab.ClaudePath+"\n${1}prompt:")
+}
+
+// ended checks how a run ended, and that its log has each of the texts.
+func (r *repository) ended(run lab.Result, want hub.Conclusion, texts ...string) {
+	r.t.Helper()
+	if run.Conclusion != want {
+		r.t.Fatalf("%s ended in %q, want %q", run.Workflow, run.Conclusion, want)
+	}
+	for _, text := range texts {
+		if !strings.Contains(run.Log, text) {
+			r.t.Errorf("the log of %s lacks %q", run.Workflow, text)
+		}
+	}
+}
+
+// tick is a cron's run of one of the waker's files, which GitHub starts only while that file is enabled.
+func (r *repository) tick(file string, at time.Time) {
+	r.t.Helper()
+	r.clock.Set(at)
+	r.ended(r.act.Start(r.t, hub.Trigger{Workflow: file}), hub.Success)
+}
+
+// queued returns the one run that is waiting to start.
+func (r *repository) queued() hub.Run {
+	r.t.Helper()
+	runs := r.QueuedRuns()
+	if len(runs) != 1 {
+		r.t.Fatalf("%d runs are queued, want one", len(runs))
+	}
+	return runs[0]
+}
+
+// wake has the cron tick just after the reset, and carries out the one run that this starts.
+func (r *repository) wake() lab.Result {
+	r.t.Helper()
+	r.tick(inputs.WakerFile, r.reset.Add(margin))
+	return r.act.Run(r.t, r.queued().ID)
+}
+
+// fallsIdle checks that the job's ticket has ended, and that each cron then turns itself off.
+func (r *repository) fallsIdle() {
+	r.t.Helper()
+	if status := r.comeback("status", "--json"); gjson.Get(status, "tickets.#.state").Raw != `["ended"]` {
+		r.t.Errorf("the queue is %s", status)
+	}
+	for _, file := range []string{inputs.WakerFile, inputs.TimerFile} {
+		if r.WorkflowState(file) == hub.Active {
+			r.tick(file, r.clock.Now().Add(inputs.WakerPeriod))
+		}
+	}
+	for _, file := range []string{inputs.WakerFile, inputs.TimerFile} {
+		if r.WorkflowState(file) == hub.Active {
+			r.t.Errorf("%s is still enabled", file)
+		}
+	}
+	if runs := r.QueuedRuns(); len(runs) != 0 {
+		r.t.Errorf("%s was started once more", runs[0].Workflow)
+	}
+}
+
+// turns scripts a job that makes the calls in order and then answers. Until the reset, the limit meets it after the first.
+func (r *repository) turns(answer string, calls ...anthropic.Reply) {
+	r.api.SetScript(func(request anthropic.Request) anthropic.Reply {
+		switch done := request.ToolResults; {
+		case done > 0 && r.clock.Now().Before(r.reset):
+			return anthropic.SessionLimit(r.reset)
+		case done < len(calls):
+			return calls[done]
+		}
+		return anthropic.Text(answer)
+	})
+}
+
+// noTurnRepeated checks that the API answered each of the job's turns once.
+func (r *repository) noTurnRepeated(turns int) {
+	r.t.Helper()
+	answered := 0
+	for _, request := range r.api.Requests() {
+		if request.Status != 200 {
+			continue
+		}
+		if request.ToolResults != answered {
+			r.t.Errorf("answer %d was to a conversation of %d turns", answered+1, request.ToolResults)
+		}
+		answered++
+	}
+	if answered != turns {
+		r.t.Errorf("the API answered %d times, want %d", answered, turns)
+	}
+}
