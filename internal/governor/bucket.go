@@ -44,7 +44,10 @@ func (c cost) minus(other cost) cost {
 
 // reading is what a reply's headers say of one bucket: it held between low and high.
 // The zero value says nothing.
-type reading struct{ size, remaining, low, high float64 }
+type reading struct {
+	size, remaining, low, high float64
+	fullIn                     time.Duration
+}
 
 // readLimits takes the readings from h, and leaves out any that make no sense.
 func readLimits(h http.Header) (readings [limitCount]reading) {
@@ -57,6 +60,7 @@ func readLimits(h http.Header) (readings [limitCount]reading) {
 		}
 		n := float64(min(left, size))
 		readings[l] = reading{size: float64(size), remaining: n, low: n - 500, high: n + 500} // tokens are rounded to a thousand
+		readings[l].fullIn = fullIn(h.Get(prefix+"-Reset"), h.Get("Date"))
 		if l == requests {
 			readings[l].low, readings[l].high = n, n+1
 		}
@@ -69,11 +73,25 @@ func readLimits(h http.Header) (readings [limitCount]reading) {
 	return readings
 }
 
+// fullIn returns the most time that a bucket needs to fill, by the server's clock. Both of its
+// times are in whole seconds.
+func fullIn(reset, date string) time.Duration {
+	full, errFull := time.Parse(time.RFC3339, reset)
+	sent, errSent := http.ParseTime(date)
+	if errFull != nil || errSent != nil {
+		return time.Minute
+	}
+	return min(max(full.Sub(sent), 0), time.Minute) + time.Second
+}
+
 // bucket mirrors a token bucket that refills evenly in a minute. Unlike a rate.Limiter, it can be
 // corrected after the fact. The zero value is no limit.
 type bucket struct {
 	size, level float64
 	at          time.Time
+	// depth is about what the server's bucket holds when full. It is less than size where a limit
+	// is enforced by the second.
+	depth float64
 }
 
 func (b *bucket) levelAt(now time.Time) float64 {
@@ -88,9 +106,9 @@ func (b *bucket) set(level float64, now time.Time) {
 // take removes n, or gives it back if it is negative.
 func (b *bucket) take(n float64, now time.Time) { b.set(b.levelAt(now)-n, now) }
 
-// wait returns the time until the bucket holds n and a spare share of its size, or else is full.
+// wait returns the time until the bucket holds n and a spare share of its depth, or else is full.
 func (b *bucket) wait(n, spare float64, now time.Time) time.Duration {
-	short := min(n+spare*b.size, b.size) - b.levelAt(now)
+	short := min(n+spare*b.depth, b.size) - b.levelAt(now)
 	if short <= 0 {
 		return 0
 	}
@@ -105,6 +123,7 @@ func (b *bucket) wait(n, spare float64, now time.Time) time.Duration {
 // falls outside them when someone else shares the bucket.
 func (b *bucket) correct(r reading, age time.Duration, earlier, later float64, now time.Time) {
 	refill := r.size * age.Minutes()
+	b.depth = min(r.size, r.high+refill+r.size*r.fullIn.Minutes())
 	level := b.levelAt(now)
 	if b.size != r.size {
 		b.size, level = r.size, r.low-later-earlier+refill

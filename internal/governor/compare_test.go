@@ -22,7 +22,8 @@ import (
 
 const (
 	sdkClients = 50
-	batchTime  = 10 * time.Minute // virtual
+	batchTime  = 10 * time.Minute        // virtual
+	coldTime   = 4200 * time.Millisecond // the longest that the first reply, and so the first headers, can take
 	fixedCap   = 10
 )
 
@@ -41,6 +42,8 @@ var scenarios = []scenario{
 	{name: "input-bound", limits: buckets.Config{Requests: 1000, InputTokens: 80_000, OutputTokens: 4e5}, document: 1500, least: 0.95},
 	{name: "output-bound", limits: buckets.Config{Requests: 1000, InputTokens: 2e6, OutputTokens: 16_000}, document: 100, stream: true, least: 0.95},
 	{name: "late-headers", limits: buckets.Config{Requests: 1000, InputTokens: 80_000, OutputTokens: 12_000, LateHeaders: true}, document: 1500, least: 0.95},
+	{name: "ten-minute-queue", limits: buckets.Config{Requests: 5}, document: 100, least: 0.95},
+	{name: "by-the-second", limits: buckets.Config{Requests: 60, Burst: 2}, document: 100, least: 0.95},
 	{name: "shared", limits: buckets.Config{Requests: 120, InputTokens: 2e6, OutputTokens: 4e5}, document: 100, stranger: 48, least: 0.95},
 	{name: "header-less", limits: buckets.Config{Requests: 60, Silent: true}, document: 100, least: 0.85},
 	{name: "header-less-small-burst", limits: buckets.Config{Requests: 60, Burst: 10, Silent: true}, document: 100, least: 0.85},
@@ -52,6 +55,7 @@ var scenarios = []scenario{
 // result is how one way of calling fared.
 type result struct {
 	failed, refused int
+	refusedCold     int // of refused, before any headers could be known
 	// throughput is the share used of all that the tightest limit allowed: its full bucket at the
 	// start and the refill since, less what the stranger took.
 	throughput float64
@@ -143,7 +147,9 @@ func (s scenario) run(t *testing.T, newCaller contender) (r result) {
 				time.Sleep(time.Duration(burst) * time.Minute / time.Duration(s.stranger))
 			}
 		})
-		time.Sleep(batchTime - time.Millisecond)
+		time.Sleep(coldTime)
+		r.refusedCold = api.Counts().Refused
+		time.Sleep(time.Until(end) - time.Millisecond)
 		r.throughput = s.throughput(api.Counts(), int(taken.Load()))
 		wg.Wait()
 		r.failed, r.refused = int(failed.Load()), api.Counts().Refused
@@ -198,7 +204,7 @@ func TestSideBySide(t *testing.T) {
 
 			most := fewest / 10
 			if !s.limits.Silent && s.stranger == 0 {
-				most = 0
+				most = min(most, ours.refusedCold)
 			}
 			if ours.failed > 0 || ours.refused > most || ours.throughput < s.least {
 				t.Errorf("got %+v, want no failure, at most %d refused and a throughput of %.2f", ours, most, s.least)

@@ -29,7 +29,7 @@ type exchange struct {
 	paced    bool   // it asks for a message; nothing else draws on a model's limits
 	session  string // the CLI's; SDKs name none
 	subagent bool
-	retried  bool // the client has sent it before
+	retries  int // how often the client has sent it before
 	deadline time.Time
 
 	ctx      context.Context
@@ -52,8 +52,7 @@ func (g *Governor) newExchange(r *http.Request) *exchange {
 		subagent: r.Header.Get("X-Claude-Code-Agent-Id") != "",
 		patience: longestSilence,
 	}
-	retries, _ := strconv.Atoi(r.Header.Get("X-Stainless-Retry-Count"))
-	x.retried = retries > 0
+	x.retries, _ = strconv.Atoi(r.Header.Get("X-Stainless-Retry-Count"))
 
 	// The official SDKs state their timeout. Half of it is left for the answer.
 	hold := longestHold
@@ -73,9 +72,7 @@ func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 	var refusal *outcome.Refusal
 	for sendings := 0; ; sendings++ {
 		if x.paced {
-			// A request that is refused twice goes to the back: it may be one that can never pass.
-			urgent := sendings == 1 || (sendings == 0 && x.retried)
-			turn, err := x.pacer.acquire(x.ctx, x.request, urgent, x.deadline)
+			turn, err := x.pacer.acquire(x.ctx, x.request, x.rank(sendings), x.deadline)
 			switch {
 			case errors.Is(err, errHeldTooLong):
 				return x.turnAway(refusal), nil
@@ -104,8 +101,17 @@ func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 }
 
+// rank puts first the requests whose clients are closest to giving up, and keeps the place of one
+// that was refused. After a second refusal it yields, since it may be one that can never pass.
+func (x *exchange) rank(refusals int) int {
+	if refusals > 1 {
+		return 0
+	}
+	return x.retries + refusals
+}
+
 func (x *exchange) send(req *http.Request) (*http.Response, error) {
-	ctx, abort := context.WithCancel(req.Context())
+	ctx, abort := context.WithCancel(req.Context()) //nolint:gosec // end cancels its parent
 	req, x.abort = req.WithContext(ctx), abort
 	if x.paced && x.size > 0 {
 		req.GetBody, req.ContentLength, req.TransferEncoding = x.body.open, int64(x.size), nil

@@ -35,7 +35,7 @@ type admission struct {
 type waiter struct {
 	request
 	gate   *gate
-	urgent bool
+	rank   int
 	answer chan admission
 }
 
@@ -69,10 +69,10 @@ func newPacer(c Config) *pacer {
 	return p
 }
 
-// acquire waits for r's turn, until ctx ends or the deadline passes. An urgent request has waited
-// once already, and goes ahead of those that have not. The caller must release the flight.
-func (p *pacer) acquire(ctx context.Context, r request, urgent bool, deadline time.Time) (admission, error) {
-	w := &waiter{request: r, urgent: urgent, answer: make(chan admission, 1)}
+// acquire waits for r's turn, until ctx ends or the deadline passes. It goes ahead of those
+// of a lower rank. The caller must release the flight.
+func (p *pacer) acquire(ctx context.Context, r request, rank int, deadline time.Time) (admission, error) {
+	w := &waiter{request: r, rank: rank, answer: make(chan admission, 1)}
 	p.update(func(time.Time) { p.enqueue(w) })
 
 	timeout := time.NewTimer(time.Until(deadline))
@@ -112,7 +112,7 @@ func (p *pacer) enqueue(w *waiter) {
 	w.gate.queued++
 
 	place := len(p.queue)
-	for w.urgent && place > 0 && !p.queue[place-1].urgent {
+	for place > 0 && p.queue[place-1].rank < w.rank {
 		place--
 	}
 	p.queue = slices.Insert(p.queue, place, w)
