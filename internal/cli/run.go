@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -37,7 +38,12 @@ It exits 0 when the job has completed, 1 when it has failed, 2 on bad input,
 and 75 when it is parked and the same command should be run again later.`,
 		Example: `  comeback run --prompt "Bring docs/ up to date" --claude-args "--permission-mode acceptEdits"
   comeback run --run "python index.py" --no-wait --json`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("got %q, which belongs to no flag; give the prompt, in quotes, to --prompt", args[0])
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.run(cmd.Context(), o) },
 	}
 	o.lookup = a.inputFlags(cmd, inputs.RunInputs())

@@ -118,7 +118,7 @@ func (s *step) report(ctx context.Context, result job.Result) report.Run {
 		}
 	}
 	if k := s.queued; k != nil && s.in.Drill != "" && result.Status == job.Completed {
-		run.Findings = drill.Findings(ctx, k.Queue, k.Claimant, k.Ticket(), run.Now, s.in.OnPark == inputs.OnParkSucceed)
+		run.Findings = drill.Findings(ctx, k.Queue, k.Claimant, k.Ticket(), run.Now, s.in.OnPark)
 	}
 	return run
 }

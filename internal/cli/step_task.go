@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -47,7 +47,7 @@ func (s *step) readTask() (t task, err error) {
 	}
 	t.runsClaude, t.text = true, cmp.Or(in.Prompt, in.Script)
 	if in.PromptFile != "" {
-		if t.text, err = readPrompt(s.site.Path(in.PromptFile)); err != nil {
+		if t.text, err = s.readPrompt(); err != nil {
 			return t, fmt.Errorf(`input "prompt_file": got %q: %w`, in.PromptFile, err)
 		}
 	}
@@ -76,19 +76,21 @@ func (s *step) checkCredentials(t task) error {
 	return nil
 }
 
-func readPrompt(path string) (string, error) {
-	file, err := os.Open(path)
+func (s *step) readPrompt() (string, error) {
+	file, err := s.site.Open(s.in.PromptFile)
 	if err != nil {
 		return "", fmt.Errorf("%w; want a file, relative to working_directory, after the checkout", err)
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxPromptSize+1))
-	text := strings.TrimSpace(strings.ReplaceAll(string(data), "\r\n", "\n"))
+	text := strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
 	switch {
 	case err != nil:
 		return "", err
 	case len(data) > maxPromptSize:
 		return "", fmt.Errorf("it is larger than %d MiB; name the file in a short prompt instead, and let Claude read it", maxPromptSize>>20)
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+		return "", errors.New("it is not text in UTF-8; save it as that")
 	case text == "":
 		return "", errors.New("it is empty; want the prompt")
 	}

@@ -26,7 +26,7 @@ func (s *step) newWork(ctx context.Context) (job.Work, error) {
 	}
 	s.output = s.site.NewOutput(s.jobName(), s.secrets.Writer)
 	if s.in.Transcript != "" {
-		return work.Transcript{Path: s.site.Path(s.in.Transcript), Copy: s.output, Clock: s.clock}, nil
+		return work.Transcript{Path: s.in.Transcript, Open: s.site.Open, Copy: s.output, Clock: s.clock}, nil
 	}
 	agent, err := s.newAgent(ctx)
 	if s.in.Script != "" {

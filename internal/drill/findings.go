@@ -7,14 +7,18 @@ import (
 	"time"
 
 	"github.com/comeback-action/comeback/internal/clock"
+	"github.com/comeback-action/comeback/internal/inputs"
+	"github.com/comeback-action/comeback/internal/outcome"
 	"github.com/comeback-action/comeback/internal/queue"
 )
 
 // Finding is one thing about GitHub that comeback relies on, and what the drill saw of it.
 type Finding struct{ Point, Result string }
 
-// Findings says what a drill that came back at the time back has shown. green says that its parked step succeeded.
-func Findings(ctx context.Context, q queue.Queue, claimant queue.Claimant, t queue.Ticket, back time.Time, green bool) []Finding {
+// Findings says what a drill that came back at the time back has shown.
+func Findings(ctx context.Context, q queue.Queue, claimant queue.Claimant, t queue.Ticket, back time.Time, onPark inputs.OnPark) []Finding {
+	// A limit that takes money to lift fails the step whatever on_park says.
+	green := onPark == inputs.OnParkSucceed && t.Limit != outcome.LimitSpendCap && t.Limit != outcome.LimitCredit
 	wake := t.LastWake()
 	if wake.Run != claimant.Run {
 		wake = queue.Wake{}
@@ -30,7 +34,7 @@ func Findings(ctx context.Context, q queue.Queue, claimant queue.Claimant, t que
 	lateness := "Not measured: " + wokenBy
 	if wake.ID != "" {
 		wokenBy = fmt.Sprintf("the job was woken by %s", wake.By)
-		lateness = fmt.Sprintf("The waker acted %s after the job was due, and the job ran %s after", late, clock.Span(max(0, back.Sub(wake.Due))))
+		lateness = fmt.Sprintf("The waker acted %s after the job was due, and the job ran %s after that", late, clock.Span(max(0, back.Sub(wake.At))))
 	}
 	refs := "Held: with the repository's rulesets as they are"
 	if err := tryRefs(ctx, q, claimant); err != nil {

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -127,15 +129,32 @@ func count(into *int, least int) func(string) error {
 	}
 }
 
+// duration takes Go's form, and also spaces, days, and units that are spelled out.
 func duration(into *time.Duration) func(string) error {
 	return func(value string) error {
-		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(value, " ", "")))
+		d, err := time.ParseDuration(durationPart().ReplaceAllStringFunc(strings.ToLower(strings.ReplaceAll(value, " ", "")), inGoUnits))
 		if err != nil || d < 0 {
-			return errors.New("want a duration in s, m or h, such as 90s, 2m or 1h30m")
+			return errors.New("want a duration in s, m, h or d, such as 90s, 2m or 1h30m")
 		}
 		*into = d
 		return nil
 	}
+}
+
+var durationPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\d.]+)([a-z]+)`) })
+
+func inGoUnits(part string) string {
+	match := durationPart().FindStringSubmatch(part)
+	number, unit := match[1], match[2]
+	switch unit {
+	case "d", "day", "days":
+		if days, err := strconv.ParseFloat(number, 64); err == nil {
+			return strconv.FormatFloat(days*24, 'f', -1, 64) + "h"
+		}
+	case "hr", "hrs", "hour", "hours", "min", "mins", "minute", "minutes", "sec", "secs", "second", "seconds":
+		return number + unit[:1]
+	}
+	return part
 }
 
 func choice[T ~string](into *T, allowed ...T) func(string) error {

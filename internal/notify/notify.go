@@ -57,7 +57,7 @@ func (n Teller) CatchUp(ctx context.Context, workflow string, tickets []queue.Ti
 		if t.Target.Workflow != workflow || t.News.Trouble == "" {
 			continue
 		}
-		n.Warnf("An earlier job of this workflow (%s) needs attention: %s. See %s, and 'comeback recover %s' for its work.", t.Name(), t.News.Trouble, n.runURL(t), t.ID)
+		n.Warnf("The job %s needs attention, after an earlier run (%s). See %s, and 'comeback recover %s' for its work.", t.Name(), t.News.Trouble, n.runURL(t), t.ID)
 		// A run that the bot started has no reader, so the next one says it again.
 		if n.Unattended {
 			continue

@@ -45,7 +45,7 @@ type facts struct {
 	public     bool
 }
 
-// Check asks GitHub everything at once, and reports the first thing that would stop a park.
+// Check asks GitHub everything at once, and reports what would stop a park.
 func Check(ctx context.Context, client *github.Client, checkWrite func(context.Context) error, step Step) (Plan, error) {
 	if step.Context.RunID == 0 || step.Context.WorkflowPath == "" {
 		return Plan{}, errors.New("GITHUB_RUN_ID or GITHUB_WORKFLOW_REF is not set, so this run could not be started again; set requeue: off")
@@ -64,8 +64,9 @@ func Check(ctx context.Context, client *github.Client, checkWrite func(context.C
 		group.Go(func() { faults[i] = check() })
 	}
 	group.Wait()
-	if err := cmp.Or(faults...); err != nil {
-		return Plan{}, fmt.Errorf("this job could not be parked, so it has not been started: %w", err)
+	// The first two each name a permission, and a new workflow often lacks both.
+	if err := cmp.Or(errors.Join(faults[:2]...), cmp.Or(faults[2:]...)); err != nil {
+		return Plan{}, fmt.Errorf("the job was not started, because it could not come back after a limit:\n%w", err)
 	}
 	return f.plan(step)
 }

@@ -10,6 +10,7 @@ import (
 const (
 	longestQuote = 48 << 10
 	longestText  = 2 << 10
+	longestCell  = 400
 	mostRows     = 200
 )
 
@@ -19,11 +20,11 @@ type markdown struct {
 	secrets Secrets
 }
 
-func (m *markdown) heading(text string) { fmt.Fprintf(m, "### %s\n\n", m.inline(text)) }
+func (m *markdown) heading(text string) { fmt.Fprintf(m, "### %s\n\n", m.inline(text, longestText)) }
 
 func (m *markdown) paragraph(text string) {
 	if text != "" {
-		fmt.Fprintf(m, "%s\n\n", m.inline(text))
+		fmt.Fprintf(m, "%s\n\n", m.inline(text, longestText))
 	}
 }
 
@@ -35,7 +36,7 @@ func (m *markdown) quote(text string) {
 }
 
 func (m *markdown) table(header []string, rows [][]string) {
-	if len(rows) == 0 {
+	if len(header) == 0 || len(rows) == 0 {
 		return
 	}
 	m.row(header)
@@ -51,15 +52,15 @@ func (m *markdown) table(header []string, rows [][]string) {
 
 func (m *markdown) row(cells []string) {
 	for _, cell := range cells {
-		fmt.Fprintf(m, "| %s ", m.inline(cell))
+		fmt.Fprintf(m, "| %s ", m.inline(cell, longestCell))
 	}
 	m.WriteString("|\n")
 }
 
 // inline puts text on one line, with a backslash before whatever could begin markup, a link or a formula.
-func (m *markdown) inline(text string) string {
+func (m *markdown) inline(text string, limit int) string {
 	var escaped strings.Builder
-	text = strings.Join(strings.Fields(m.clip(text, longestText)), " ")
+	text = strings.Join(strings.Fields(m.clip(text, limit)), " ")
 	for i, r := range text {
 		switch {
 		case r == '<' || r == '>' || r == '&':

@@ -46,20 +46,29 @@ func (m *maskWriter) Write(p []byte) (int, error) {
 		return m.out.Write(p)
 	}
 	m.held = append(m.held, p...)
-	for _, secret := range m.secrets {
-		if bytes.Contains(m.held, []byte(secret)) {
-			m.held = bytes.ReplaceAll(m.held, []byte(secret), []byte(masked))
-		}
-	}
 	// The end may be the start of a secret that the next write completes.
-	ready := max(0, len(m.held)-len(m.secrets[0])+1)
-	_, err := m.out.Write(m.held[:ready])
-	m.held = append(m.held[:0], m.held[ready:]...)
-	return len(p), err
+	return len(p), m.release(len(m.held) - len(m.secrets[0]) + 1)
 }
 
-func (m *maskWriter) Close() error {
-	_, err := m.out.Write(m.held)
-	m.held = nil
+func (m *maskWriter) Close() error { return m.release(len(m.held)) }
+
+// release writes the first n bytes that are held, and masks each secret that begins among them.
+func (m *maskWriter) release(n int) error {
+	var out []byte
+	rest := m.held
+	for n > 0 {
+		at, length := n, 0
+		for _, secret := range m.secrets {
+			if i := bytes.Index(rest[:min(len(rest), at+len(secret))], []byte(secret)); i >= 0 && i < at {
+				at, length = i, len(secret)
+			}
+		}
+		if out = append(out, rest[:at]...); length > 0 {
+			out = append(out, masked...)
+		}
+		rest, n = rest[at+length:], n-at-length
+	}
+	m.held = append(m.held[:0], rest...)
+	_, err := m.out.Write(out)
 	return err
 }

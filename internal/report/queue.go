@@ -111,6 +111,9 @@ func (q Queue) Print(w io.Writer) error {
 
 func (q Queue) cells() (header []string, rows [][]string) {
 	for _, e := range q.Status().Tickets {
+		if e.Detail == string(e.State) {
+			e.Detail = ""
+		}
 		rows = append(rows, []string{e.ID, e.Workflow, e.Job, string(e.State), string(e.LimitKind), strconv.Itoa(e.Attempt), e.Detail})
 	}
 	return []string{"Ticket", "Workflow", "Job", "State", "Limit", "Attempt", "Detail"}, rows

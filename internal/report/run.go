@@ -58,7 +58,7 @@ func (r Run) warnings() []string {
 		warnings = append(warnings, fmt.Sprintf("The answer is longer than %d MiB, so result is cut short and structured_output is empty. execution_file has all of it.", outcome.MaxResult>>20))
 	}
 	if r.Status == job.Completed && r.Progress.Patch != "" {
-		warnings = append(warnings, "Earlier work conflicted with the branch, and was handed to Claude as a patch. Check that it is all there.")
+		warnings = append(warnings, "Earlier work conflicted with the branch, and could not be put back as it was. Check that it is all there.")
 	}
 	return warnings
 }

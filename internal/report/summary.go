@@ -6,19 +6,24 @@ import (
 
 	"github.com/comeback-action/comeback/internal/clock"
 	"github.com/comeback-action/comeback/internal/governor"
+	"github.com/comeback-action/comeback/internal/job"
+	"github.com/comeback-action/comeback/internal/outcome"
 )
 
 // Summary is the step's summary, in Markdown.
 func (r Run) Summary() string {
 	page := markdown{secrets: r.Secrets}
 	page.heading(fmt.Sprintf("comeback: %s", r.Status))
-	page.paragraph(r.verdict())
+	if r.Status != job.Completed || r.Note != "" || r.Attempt > 1 {
+		page.paragraph(r.verdict())
+	}
 	page.quote(r.cause())
 	page.paragraph(r.advice())
 	for _, warning := range r.warnings() {
 		page.paragraph("⚠ " + warning)
 	}
-	page.table([]string{"", ""}, r.facts())
+	names, values := r.facts()
+	page.table(names, [][]string{values})
 	if r.Traffic != nil && r.Traffic.Requests > 0 {
 		traffic(&page, *r.Traffic)
 	}
@@ -31,24 +36,26 @@ func (r Run) Summary() string {
 	return page.String()
 }
 
-func (r Run) facts() [][]string {
-	var rows [][]string
+// facts are the columns of the summary's first table.
+func (r Run) facts() (names, values []string) {
 	add := func(shown bool, name, format string, args ...any) {
 		if shown {
-			rows = append(rows, []string{name, fmt.Sprintf(format, args...)})
+			names, values = append(names, name), append(values, fmt.Sprintf(format, args...))
 		}
 	}
 	o := r.Outcome
-	add(o.Limited(), "Limit", "%s, from %s", o.Limit, o.Source)
-	add(!o.ResetAt.IsZero(), "Resets", "%s", clock.When(o.ResetAt, r.Now))
-	add(o.Failure != "", "Failure", "%s", o.Failure)
-	add(r.Parking.Ticket != "", "Ticket", "%s", r.Parking.Ticket)
-	add(r.Progress.Turns > 0, "So far", "attempt %d, %d turns, $%.2f", r.Attempt, r.Progress.Turns, r.Progress.CostUSD)
+	add(o.Limited(), "Limit", "%s", o.Limit)
+	add(o.Limited() && o.Source != outcome.SourceUnknown, "Refused by", "%s", o.Source)
+	add(!o.ResetAt.IsZero(), "Resets", "%s", clock.Stamp(o.ResetAt.In(r.Now.Location())))
+	add(o.Failure != "" && o.Failure != outcome.FailureOther, "Failure", "%s", o.Failure)
+	add(r.Progress.Turns > 0, "Turns in all", "%d", r.Progress.Turns)
+	add(r.Progress.CostUSD >= 0.005, "Cost in all", "$%.2f", r.Progress.CostUSD)
 	add(r.Progress.Fallback != "", "Fallback model", "%s", r.Progress.Fallback)
-	add(r.Retries > 0, "Throttled", "%d retries, which cost %s", r.Retries, clock.Span(r.RetryTime))
+	add(r.Retries > 0, "Retries by the CLI", "%d, in %s", r.Retries, clock.Span(r.RetryTime))
 	add(r.Waited > 0, "Waited here", "%s", clock.Span(r.Waited))
-	add(r.utilization() > 0, "Fullest limit", "%s", percent(r.utilization()))
-	return rows
+	add(r.utilization() > 0 && !o.Limited(), "Fullest limit", "%s", percent(r.utilization()))
+	add(r.Parking.Ticket != "", "Ticket", "%s", r.Parking.Ticket)
+	return names, values
 }
 
 func traffic(page *markdown, s governor.Stats) {

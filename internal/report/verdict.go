@@ -7,6 +7,7 @@ import (
 
 	"github.com/comeback-action/comeback/internal/clock"
 	"github.com/comeback-action/comeback/internal/job"
+	"github.com/comeback-action/comeback/internal/outcome"
 )
 
 // Announce ends the log with the warnings, and with what became of the job.
@@ -43,7 +44,7 @@ func (r Run) verdict() string {
 	case r.Status == job.Completed:
 		return "Completed."
 	}
-	return join(" ", r.stopped(), r.future(), r.colour())
+	return join(" ", r.stopped(), r.future(), r.remark())
 }
 
 func (r Run) stopped() string {
@@ -75,15 +76,17 @@ func (r Run) future() string {
 	return ""
 }
 
-// colour says why a parked step is green or red.
-func (r Run) colour() string {
+// remark says what else there is to know of a parked step, such as why it is red.
+func (r Run) remark() string {
 	switch {
 	case r.Status != job.Parked, r.Local:
 		return ""
 	case r.Parking.RolledBack:
 		return "The workspace is back as this step found it."
+	case r.Cancelled:
+		return fmt.Sprintf("To stop it for good, run 'comeback cancel %s'.", r.Parking.Ticket)
 	case r.Red && r.Decision.Alarm != "":
-		return fmt.Sprintf("This step fails because %s.", r.Decision.Alarm)
+		return fmt.Sprintf("This step fails, so that it is noticed: %s.", r.Decision.Alarm)
 	case r.Red:
 		return "This step fails, so that nothing passes on unfinished work."
 	}
@@ -107,6 +110,9 @@ func (r Run) advice() string {
 	// The advice on a failure that may pass is to retry it, which a parked job does.
 	if r.Err != nil || r.Drill || r.Status == job.Parked && !r.Outcome.Limited() {
 		return ""
+	}
+	if r.Outcome.Limit == outcome.LimitModel && r.Progress.Fallback != "" {
+		return "Every model in fallback_models has reached its limit too."
 	}
 	return Advice(r.Outcome)
 }

@@ -37,26 +37,27 @@ type Site struct {
 	Cache   string // for the CLI
 	State   string // for a job outside Actions
 
+	inActions            bool
 	runnerTemp, hostTemp string
 }
 
 // New checks the folders, and makes the scratch folder.
 func New(config Config) (*Site, error) {
-	s := &Site{runnerTemp: config.RunnerTemp, hostTemp: cmp.Or(config.HostTemp, config.RunnerTemp)}
+	s := &Site{inActions: config.Workspace != "", runnerTemp: config.RunnerTemp, hostTemp: cmp.Or(config.HostTemp, config.RunnerTemp)}
 	if err := s.locate(config); err != nil {
 		return nil, err
 	}
 	env := config.Getenv
 	s.State = filepath.Join(cmp.Or(env("XDG_STATE_HOME"), filepath.Join(env("HOME"), ".local", "state")), "comeback")
 	s.Cache = filepath.Join(cmp.Or(env("XDG_CACHE_HOME"), filepath.Join(env("HOME"), ".cache")), "comeback")
-	if env("HOME") == "" && config.Workspace == "" && (env("XDG_STATE_HOME") == "" || env("XDG_CACHE_HOME") == "") {
+	if env("HOME") == "" && !s.inActions && (env("XDG_STATE_HOME") == "" || env("XDG_CACHE_HOME") == "") {
 		return nil, errors.New("HOME is not set, so there is nowhere to keep the conversation; set it")
 	}
 	var err error
 	if s.Scratch, err = os.MkdirTemp(env("TMPDIR"), "comeback-"); err != nil {
 		return nil, err
 	}
-	if config.Workspace != "" {
+	if s.inActions {
 		if err := s.separate(env("HOME")); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
@@ -73,7 +74,7 @@ func (s *Site) locate(config Config) (err error) {
 	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
 		return fmt.Errorf(`input "working_directory": got %q, want a folder that exists in %s`, config.WorkingDirectory, s.Root)
 	}
-	if config.Workspace == "" {
+	if !s.inActions {
 		s.Root = s.Dir
 		return nil
 	}
@@ -118,6 +119,15 @@ func (s *Site) Path(given string) string {
 		return filepath.Clean(given)
 	}
 	return filepath.Join(s.Dir, given)
+}
+
+// Open opens a file that the user named. In Actions a link may not lead out of the workspace:
+// a pull request could point one at what only comeback may read.
+func (s *Site) Open(given string) (*os.File, error) {
+	if inside := s.FromRoot(given); s.inActions && filepath.IsLocal(inside) {
+		return os.OpenInRoot(s.Root, inside)
+	}
+	return os.Open(s.Path(given))
 }
 
 // FromRoot turns a path that is relative to Dir into one that is relative to Root.

@@ -14,6 +14,7 @@ import (
 // Transcript is a job that an earlier step ran. Only its output is read.
 type Transcript struct {
 	Path string
+	Open func(path string) (*os.File, error)
 	// Copy gets the file's bytes.
 	Copy  io.Writer
 	Clock clock.Clock
@@ -23,7 +24,7 @@ type Transcript struct {
 func (t Transcript) Try(_ context.Context, progress *job.Progress) (job.Try, error) {
 	transcript, err := t.read()
 	if err != nil {
-		evidence := fmt.Sprintf("%v. See the log of the step that should have written it.", err)
+		evidence := fmt.Sprintf("The earlier step left no usable transcript: %v", err)
 		return job.Try{Outcome: outcome.Outcome{Limit: outcome.LimitNone, Failure: outcome.FailureOther, Evidence: evidence}}, nil
 	}
 	try := checkMCP(classified(outcome.Run{Transcript: transcript, ExitUnknown: true}, t.Clock))
@@ -34,14 +35,14 @@ func (t Transcript) Try(_ context.Context, progress *job.Progress) (job.Try, err
 }
 
 func (t Transcript) read() (outcome.Transcript, error) {
-	file, err := os.Open(t.Path)
+	file, err := t.Open(t.Path)
 	if err != nil {
-		return outcome.Transcript{}, fmt.Errorf("read the transcript: %w", err)
+		return outcome.Transcript{}, err
 	}
 	defer file.Close()
 	transcript, err := outcome.Read(io.TeeReader(file, t.Copy))
 	if err == nil && transcript.Empty {
-		err = fmt.Errorf("the transcript %s is empty", t.Path)
+		err = fmt.Errorf("%s is empty", t.Path)
 	}
 	return transcript, err
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/comeback-action/comeback/internal/claude"
 )
 
-// TurnUSD is what each of the model's turns costs.
-const TurnUSD = 0.25
+// turnUSD is what each of the model's turns costs.
+const turnUSD = 0.25
 
 // object is any JSON object: this package writes by hand what the product reads with types.
 type object = map[string]any
@@ -27,7 +27,6 @@ type object = map[string]any
 type cli struct {
 	session, resume, model, denied, broken string
 	maxTurns                               int
-	maxUSD                                 float64
 
 	messages []object
 	denials  []object
@@ -43,11 +42,10 @@ func Main(args []string) int {
 	flags.StringVar(&c.denied, "disallowedTools", "", "")
 	flags.StringVar(&c.broken, "fake-broken-server", "", "an MCP server to report as failed")
 	flags.IntVar(&c.maxTurns, "max-turns", 1000, "")
-	flags.Float64Var(&c.maxUSD, "max-budget-usd", 1000, "")
 	for _, name := range []string{"p", "print", "verbose"} {
 		flags.Bool(name, false, "")
 	}
-	for _, name := range []string{"output-format", "settings", "add-dir", "json-schema"} {
+	for _, name := range []string{"output-format", "settings"} {
 		flags.String(name, "", "")
 	}
 	err := flags.Parse(args)
@@ -85,11 +83,8 @@ func (c *cli) run(prompt string) error {
 	c.add("user", object{"type": "text", "text": prompt})
 
 	for turn := 0; ; turn++ {
-		switch {
-		case turn == c.maxTurns:
+		if turn == c.maxTurns {
 			return c.fail(object{"subtype": "error_max_turns", "errors": []string{fmt.Sprintf("Reached maximum number of turns (%d)", turn)}})
-		case float64(turn)*TurnUSD >= c.maxUSD:
-			return c.fail(object{"subtype": "error_max_budget_usd", "errors": []string{fmt.Sprintf("Reached maximum budget ($%v)", c.maxUSD)}})
 		}
 		content, err := c.ask()
 		if err != nil {
@@ -154,7 +149,7 @@ func (c *cli) finish(result object) {
 	var cost float64
 	for _, message := range c.messages {
 		if message["role"] == "assistant" {
-			cost += TurnUSD
+			cost += turnUSD
 		}
 	}
 	result["type"], result["total_cost_usd"], result["permission_denials"] = "result", cost, c.denials

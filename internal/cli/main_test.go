@@ -1,0 +1,120 @@
+package cli_test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/claude"
+	"github.com/comeback-action/comeback/internal/rig/anthropic"
+	"github.com/comeback-action/comeback/internal/rig/world"
+	"github.com/comeback-action/comeback/internal/rig/world/fakecli"
+	"github.com/comeback-action/comeback/internal/rig/world/worldtest"
+)
+
+const fakeName = "fake-claude"
+
+// fakeCLI is a link to this program, which under that name is the fake CLI.
+var fakeCLI string
+
+func TestMain(m *testing.M) {
+	// os.Exit would pause for the race detector.
+	switch {
+	case claude.IsShim(os.Args[0]):
+		syscall.Exit(claude.Shim(os.Args))
+	case filepath.Base(os.Args[0]) == fakeName:
+		syscall.Exit(fakecli.Main(os.Args[1:]))
+	}
+	self, err := os.Executable()
+	check(err)
+	dir, err := os.MkdirTemp("", "fake-cli")
+	check(err)
+	defer os.RemoveAll(dir)
+	fakeCLI = filepath.Join(dir, fakeName)
+	check(os.Symlink(self, fakeCLI))
+	m.Run()
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+type (
+	with  = worldtest.With
+	files = map[string]string
+)
+
+const (
+	// A window resets after window, and its job is sure to be due after reset.
+	window = 3 * time.Hour
+	reset  = window + 5*time.Minute
+)
+
+var (
+	docs      = with{"prompt": "Bring the docs up to date."}
+	withKey   = with{"anthropic_api_key": worldtest.APIKey, "claude_code_oauth_token": ""}
+	done      = anthropic.Text("All done.")
+	parked    = with{"status": "parked"}
+	failed    = with{"status": "failed"}
+	skipped   = with{"status": "skipped"}
+	completed = with{"status": "completed"}
+)
+
+// start returns a repository with these files, and runs the test beside the others.
+func start(t *testing.T, extra ...files) *worldtest.Repo {
+	t.Helper()
+	t.Parallel()
+	return worldtest.Start(t, world.Config{Claude: fakeCLI, Files: and(extra...)})
+}
+
+// workflow is the usual workflow with pairs of old and new text replaced.
+func workflow(pairs ...string) files {
+	for i := 0; i < len(pairs); i += 2 {
+		if !strings.Contains(worldtest.Workflow, pairs[i]) {
+			panic("the workflow has no " + pairs[i])
+		}
+	}
+	return files{worldtest.WorkflowPath: strings.NewReplacer(pairs...).Replace(worldtest.Workflow)}
+}
+
+// and joins maps. The last value of a name counts.
+func and(all ...with) with {
+	joined := with{}
+	for _, one := range all {
+		maps.Copy(joined, one)
+	}
+	return joined
+}
+
+func write(path string) anthropic.Reply {
+	return anthropic.Write(path, fmt.Sprintf("the text of %s\n", path))
+}
+
+func sessionLimit(r *worldtest.Repo) anthropic.Reply { return anthropic.SessionLimit(r.In(window)) }
+
+// interrupt makes the job write a.md, meet the session limit, write b.md and end.
+func interrupt(r *worldtest.Repo) { r.Reply(write("a.md"), sessionLimit(r), write("b.md"), done) }
+
+// storedRefs lists what comeback keeps in the repository.
+func storedRefs(r *worldtest.Repo, under string) []string {
+	refs, err := r.Hub.Git("for-each-ref", "--format=%(refname)", "refs/comeback/"+under)
+	check(err)
+	return strings.Fields(refs)
+}
+
+// ticketID returns the id of the repository's one ticket.
+func ticketID(t *testing.T, r *worldtest.Repo) string {
+	t.Helper()
+	refs := storedRefs(r, "tickets")
+	if len(refs) != 1 {
+		t.Fatalf("the tickets are %q, want one", refs)
+	}
+	return strings.TrimPrefix(refs[0], "refs/comeback/tickets/")
+}

@@ -1,0 +1,73 @@
+package cli_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/rig/anthropic"
+	"github.com/comeback-action/comeback/internal/rig/hub"
+	"github.com/comeback-action/comeback/internal/rig/world/worldtest"
+)
+
+var (
+	mayNotify = workflow("actions: write", "actions: write, issues: write, pull-requests: write")
+	notifying = and(docs, with{"notify": "true"})
+)
+
+func TestPullRequestGetsOneComment(t *testing.T) {
+	r := start(t, mayNotify)
+	r.Reply(write("a.md"), sessionLimit(r), anthropic.WeeklyLimit(r.In(2*window)), done)
+	wantComment := func(text string) {
+		t.Helper()
+		issues := r.Hub.Issues()
+		if len(issues) != 1 || len(issues[0].Comments) != 1 {
+			t.Fatalf("got %+v, want the pull request with one comment", issues)
+		}
+		worldtest.Contains(t, "the comment", issues[0].Comments[0].Body, text)
+	}
+
+	first := r.Pull(files{"change.md": ""})
+	r.Job(first, notifying).Want(1, parked)
+	wantComment("`limit_kind: session`), and resumes at")
+	r.Job(r.Wake(reset), notifying).Want(1, parked)
+	wantComment("weekly")
+	r.Job(r.Wake(reset), notifying).Want(0, completed).Leaves("a.md", "change.md")
+	wantComment("completed")
+	if run := r.Hub.Run(first.ID); run.Attempt != 3 || run.Conclusion != hub.Success {
+		t.Errorf("the pull request's run is %s on attempt %d, want green on the third", run.Conclusion, run.Attempt)
+	}
+}
+
+func TestTroubleOpensOneIssue(t *testing.T) {
+	r := start(t, mayNotify)
+	job := and(notifying, with{"stale_after": "1h"})
+	never := anthropic.SessionLimit(time.Time{})
+	r.Reply(never, never, anthropic.Unauthorized())
+	r.Job(r.Nightly(), job).Want(0, parked)
+	if issues := r.Hub.Issues(); len(issues) > 0 {
+		t.Fatalf("a plain park opened %+v", issues)
+	}
+	r.Job(r.Wake(reset), job).Want(1, parked)
+	r.Job(r.Wake(reset), job).Want(1, failed)
+
+	issues := r.Hub.Issues()
+	if len(issues) != 1 || len(issues[0].Comments) != 1 {
+		t.Fatalf("got %+v, want one issue with one comment", issues)
+	}
+	worldtest.Contains(t, "the issue", issues[0].Body, "no progress", "comeback recover "+ticketID(t, r))
+	worldtest.Contains(t, "its comment", issues[0].Comments[0].Body, "auth")
+}
+
+func TestNextRunReportsWhatNobodyWasTold(t *testing.T) {
+	t.Parallel()
+	for name, job := range map[string]with{"without notify": docs, "without permission": notifying} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t)
+			r.Reply(sessionLimit(r), anthropic.Unauthorized(), done)
+			r.Job(r.Nightly(), job).Want(0, parked)
+			r.Job(r.Wake(reset), job).Want(1, failed)
+			r.Job(r.Nightly(), job).Want(0, completed).Annotates("warning", "needs attention", "auth", "comeback recover")
+			r.Job(r.Nightly(), job).Want(0, completed).Annotates("warning")
+		})
+	}
+}

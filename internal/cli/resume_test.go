@@ -1,0 +1,155 @@
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/comeback-action/comeback/internal/rig/anthropic"
+	"github.com/comeback-action/comeback/internal/rig/hub"
+	"github.com/comeback-action/comeback/internal/rig/world/worldtest"
+)
+
+func TestNothingIsStoredInTheClear(t *testing.T) {
+	r := start(t)
+	const prompt, content, answer, stateKey = "Find the quince.", "a recipe for marmalade", "Quinces are in season", "a-state-key-of-this-test"
+	r.Reply(anthropic.Write("pantry.md", content).Saying(answer), anthropic.Bash("env > env.txt"), sessionLimit(r))
+	runner := r.Runner(r.Nightly())
+	r.Step(t.Context(), runner, "claude", with{"prompt": prompt, "state_key": stateKey}).Want(0, parked)
+
+	stored, err := r.Hub.Git("cat-file", "--batch-all-objects", "--batch")
+	check(err)
+	worldtest.Contains(t, "the repository", stored, ticketID(t, r), "age-encryption.org")
+	worldtest.Lacks(t, "the repository", stored, prompt, content, answer, "pantry.md", stateKey, worldtest.Token, runner.Token)
+}
+
+func TestWorkingDirectoryAndKeep(t *testing.T) {
+	r := start(t, files{"site/index.md": "", "site/task.md": "Build the site.", ".gitignore": "*.cache\n*.log\n"})
+	job := with{"prompt_file": "task.md", "working_directory": "site", "keep": "*.cache"}
+	r.Reply(anthropic.Bash("touch page.md ../top.md pages.cache build.log; rm index.md"), sessionLimit(r), done)
+	r.Job(r.Nightly(), job).Want(0, parked)
+	r.Job(r.Wake(reset), job).Want(0, completed).Leaves(".gitignore", "site/task.md", "site/page.md", "site/pages.cache", "top.md")
+}
+
+func TestRefusedResumeStartsAfreshInTheRestoredWorkspace(t *testing.T) {
+	r := start(t)
+	interrupt(r)
+	r.Job(r.Nightly(), docs).Want(0, parked)
+	r.Env["FAKE_REFUSE_RESUME"] = "1"
+	r.Job(r.Wake(reset), docs).Want(0, with{"status": "completed", "cost_usd": "0.75"}).Annotates("warning", "would not resume").Leaves("a.md", "b.md")
+	r.WantAsked(0, 1, 0, 1)
+	worldtest.Contains(t, "the new prompt", r.LastRequest().LastUserText, docs["prompt"], "its changes are in the workspace")
+}
+
+func TestMovedBranchIsMerged(t *testing.T) {
+	r := start(t, files{"list.md": "one\n\n\n\nfive\n"})
+	r.Reply(anthropic.Write("list.md", "ONE\n\n\n\nfive\n"), sessionLimit(r), done)
+	r.Job(r.Nightly(), docs).Want(0, parked)
+	r.Push(files{"list.md": "one\n\n\n\nFIVE\n"})
+	if got, want := r.Job(r.Wake(reset), docs).Want(0, completed).File("list.md"), "ONE\n\n\n\nFIVE\n"; got != want {
+		t.Errorf("list.md is %q, want %q", got, want)
+	}
+	worldtest.Contains(t, "the prompt", r.LastRequest().LastUserText, "merged")
+}
+
+func TestTimeoutSavesTheWorkForTheNextRun(t *testing.T) {
+	r := start(t)
+	job := with{"run": "[ -e half ] || { touch half; sleep 600; }", "keep": "half"}
+	r.Job(r.Nightly(), and(job, with{"timeout": "1s"})).Want(1, failed).Annotates("error", "timeout of 1s", "The work is saved")
+	r.Job(r.Nightly(), job).Want(0, with{"status": "completed", "attempt": "2"})
+}
+
+func TestCancelledRunSavesTheWork(t *testing.T) {
+	r := start(t)
+	runner := r.Runner(r.Nightly())
+	r.Step(r.Stall(write("a.md")), runner, "claude", docs).Want(1, failed).Annotates("error", "cancelled", "The work is saved")
+	check(runner.Finish(hub.Cancelled))
+
+	r.Reply(done)
+	r.Job(r.Nightly(), docs).Want(0, with{"status": "completed", "attempt": "2"}).Leaves("a.md")
+	r.WantAsked(0, 1, 1)
+}
+
+func TestCancelledResumeComesBackByItself(t *testing.T) {
+	r := start(t)
+	r.Reply(sessionLimit(r))
+	r.Job(r.Nightly(), docs).Want(0, parked)
+	runner := r.Runner(r.Wake(reset))
+	r.Step(r.Stall(write("a.md")), runner, "claude", docs).Want(1, parked).Annotates("error", "cancelled", "resumes at", "comeback cancel "+ticketID(t, r))
+	check(runner.Finish(hub.Cancelled))
+
+	r.Reply(done)
+	r.Job(r.Wake(reset), docs).Want(0, completed).Leaves("a.md")
+	r.WantAsked(0, 0, 1, 1)
+}
+
+// tamper changes the one file that a ref of comeback's holds.
+func tamper(t *testing.T, r *worldtest.Repo, ref string, change func(string) string) {
+	t.Helper()
+	dir := t.TempDir()
+	git := func(args ...string) string {
+		out, err := r.Hub.Git(append([]string{"-c", "user.name=test", "-c", "user.email=test@invalid", "--work-tree", dir}, args...)...)
+		check(err)
+		return strings.TrimSpace(out)
+	}
+	git("read-tree", "--reset", "-u", ref)
+	path := filepath.Join(dir, git("ls-files"))
+	content, err := os.ReadFile(path)
+	check(err)
+	check(os.WriteFile(path, []byte(change(string(content))), 0o644))
+	git("add", "--all")
+	git("update-ref", ref, git("commit-tree", "-m", "tampered", git("write-tree")))
+}
+
+func TestCheckpointThatCannotBeOpenedStaysStored(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		with   with
+		change func(string) string
+		want   string
+	}{
+		"wrong key": {with: with{"state_key": "another-key"}, want: "key"},
+		"cut off":   {change: func(s string) string { return s[:len(s)-10] }, want: "damaged"},
+		"altered":   {change: func(s string) string { return s[:len(s)-30] + "0123456789" + s[len(s)-20:] }, want: "damaged"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t)
+			r.Reply(write("a.md"), sessionLimit(r), done)
+			r.Job(r.Nightly(), docs).Want(0, parked)
+			ref := storedRefs(r, "checkpoints")[0]
+			if c.change != nil {
+				tamper(t, r, ref, c.change)
+			}
+			r.Job(r.Wake(reset), and(docs, c.with)).Want(0, completed).Annotates("warning", "Starting afresh", c.want, "comeback recover").Leaves()
+			r.WantAsked(0, 1, 0)
+			if refs := storedRefs(r, "checkpoints"); len(refs) != 1 || refs[0] != ref {
+				t.Errorf("the checkpoints are %q, want %s", refs, ref)
+			}
+		})
+	}
+}
+
+func TestTicketOfANewerFormatStopsOnlyItsOwnJob(t *testing.T) {
+	r := start(t)
+	r.Reply(sessionLimit(r))
+	r.Job(r.Nightly(), docs).Want(0, parked)
+	id := ticketID(t, r)
+	r.Job(r.Trigger(hub.Trigger{Event: "push"}), docs).Want(1, parked)
+	tamper(t, r, "refs/comeback/tickets/"+id, func(string) string { return `{"format":99}` })
+
+	r.Job(r.Nightly(), docs).Want(1, failed).Annotates("error", id, "99").Leaves()
+	r.Person().Type("cancel", id).Want(1, nil).Says("99")
+	r.Clock.Advance(reset)
+	r.Tick().Want(1, with{"woken": "1"}).Annotates("error", id)
+	r.WantAsked(0, 0)
+	if refs := storedRefs(r, "tickets"); len(refs) != 2 {
+		t.Errorf("the tickets are %q, want both", refs)
+	}
+}
+
+func TestWorkPastTheSizeLimitStaysInTheWorkspace(t *testing.T) {
+	r := start(t)
+	r.Reply(anthropic.Bash("truncate -s 2G huge.bin"), sessionLimit(r))
+	r.Job(r.Nightly(), docs).Want(1, parked).Annotates("warning", "could not be saved", "huge.bin").Leaves("huge.bin")
+}

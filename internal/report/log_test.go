@@ -1,0 +1,70 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+	"github.com/comeback-action/comeback/internal/rig"
+)
+
+func TestLog(t *testing.T) {
+	t.Parallel()
+	var out, trouble strings.Builder
+	log := NewLog(&out, &trouble, true)
+	log.Hide(NewSecrets("the-secret", "x"))
+	show := log.Events(false)
+	show(outcome.Event{Kind: outcome.EventText, Text: "next: the-\x00secret\r\n\x1b[2J\u202etwo\n"})
+	show(outcome.Event{Kind: outcome.EventToolUse, Tool: "Bash", Text: "ls", Subagent: true})
+	show(outcome.Event{Kind: outcome.EventToolResult, Text: "private"})
+	show(outcome.Event{Kind: outcome.EventToolResult, Text: "private", IsError: true})
+	log.Warnf("mind %s", "the-secret")
+
+	want := []string{"│ next: ***\n│ [2Jtwo\n│ │ → Bash ls\n│   (the tool failed)\n", "\x1b[33mwarning:\x1b[0m mind ***\n"}
+	if diff := cmp.Diff(want, []string{out.String(), trouble.String()}); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestStreamIsMaskedHoweverItIsCut(t *testing.T) {
+	t.Parallel()
+	const text, want = "a secret-and-more, a secret, a secre", "a ***, a ***, a secre"
+	for size := 1; size <= len(text); size++ {
+		var out strings.Builder
+		w := NewSecrets("secret", "secret-and-more").Writer(&out)
+		var err error
+		for chunk := range slices.Chunk([]byte(text), size) {
+			_, writeErr := w.Write(chunk)
+			err = errors.Join(err, writeErr)
+		}
+		if err = errors.Join(err, w.Close()); err != nil || out.String() != want {
+			t.Errorf("in chunks of %d: got %q and %v, want %q", size, &out, err, want)
+		}
+	}
+}
+
+func TestCountdown(t *testing.T) {
+	t.Parallel()
+	var terminal strings.Builder
+	clock, until := rig.NewClock(noon), noon.Add(1500*time.Millisecond)
+	if err := Countdown(t.Context(), clock, until, &terminal); err != nil || !clock.Now().Equal(until) {
+		t.Errorf("it returned %v at %v, want nil at %v", err, clock.Now(), until)
+	}
+	want := "|Resuming in 2s. Ctrl-C leaves the job parked.|Resuming in 1s. Ctrl-C leaves the job parked.|"
+	if got := strings.ReplaceAll(terminal.String(), "\r\x1b[K", "|"); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := Countdown(ctx, clock, noon.Add(time.Hour), io.Discard); !errors.Is(err, context.Canceled) {
+		t.Errorf("after Ctrl-C it returned %v", err)
+	}
+}
