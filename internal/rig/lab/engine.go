@@ -71,7 +71,7 @@ func awaitEngine(ctx context.Context) error {
 		time.Sleep(200 * time.Millisecond)
 	}
 	_, volumes := docker(ctx, "volume", "prune", "--force")
-	_, images := docker(ctx, "image", "prune", "--force", "--filter", "until=24h")
+	_, images := docker(ctx, "image", "prune", "--force", "--all", "--filter", "until=72h")
 	return errors.Join(volumes, images)
 }
 
