@@ -84,7 +84,7 @@ func (k *Queued) leader(ctx context.Context) (queue.Ticket, bool) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	snapshot, _ := k.Queue.Store.Load(ctx)
-	return snapshot.Leader(k.Claimant.Run, k.Claimant.Seat.Leg)
+	return snapshot.Leader(k.Claimant.Run)
 }
 
 // save seals the work, unless the newest checkpoint has it all already.

@@ -98,7 +98,8 @@ func (c Claimant) calledFor(tickets []Ticket) (Ticket, bool) {
 	thisStep := func(t Ticket) bool { return t.Seat.Step == c.Seat.Step }
 	return first(tickets,
 		func(t Ticket) bool { w, ok := c.answers(t); return thisStep(t) && ok && w.Run == c.Run },
-		func(t Ticket) bool { return thisStep(t) && c.wokenFor(t) && t.State != Running && t.Live() },
+		func(t Ticket) bool { return thisStep(t) && c.wokenFor(t) && t.State == Waking },
+		func(t Ticket) bool { return thisStep(t) && c.wokenFor(t) && t.State == Parked },
 		func(t Ticket) bool { return thisStep(t) && c.wokenFor(t) },
 		func(t Ticket) bool { return thisStep(t) && t.Live() && t.Run.ID == c.Run.ID },
 	)
@@ -108,14 +109,14 @@ func (c Claimant) calledFor(tickets []Ticket) (Ticket, bool) {
 // It has come for a later step, or the waker's re-run of some other leg has taken this one along.
 func (c Claimant) endedBefore(tickets []Ticket) (Ticket, bool) {
 	along := c.Run.Attempt > 1 && slices.ContainsFunc(tickets, c.wokenFor)
-	for _, tie := range slices.Backward(tickets) {
+	for _, tie := range tickets {
 		tied := c.wokenFor(tie) || tie.Live() && tie.Run.ID == c.Run.ID || along && tie.wasHeldBy(c.Run.ID)
 		if tie.Seat.Leg != c.Seat.Leg || !tied {
 			continue
 		}
 		for _, t := range slices.Backward(tickets) {
 			if t.Seat.Step == c.Seat.Step && t.Origin == tie.Origin && !t.Live() && t.Run != c.Run &&
-				(t.End.Replayable || along && t.ID == tie.ID) {
+				(t.End.Replayable || along && tie.Seat.Step == c.Seat.Step) {
 				return t, true
 			}
 		}
@@ -163,12 +164,13 @@ func (c Claimant) bystander(tickets []Ticket) (cause Ticket, found bool) {
 }
 
 // answers returns the ticket's wake that started this run. A dispatch whose reply was lost, or has yet
-// to be recorded, is answered by any run that looks just like the one it asked for.
+// to be recorded, is answered by any run that looks just like the one it asked for. It stays so after
+// one has taken it, or the run that it really made would start the finished work afresh.
 func (c Claimant) answers(t Ticket) (Wake, bool) {
 	return first(t.Wakes,
 		func(w Wake) bool { return w.Run == c.Run },
 		func(w Wake) bool {
-			return w.Run == RunRef{} && c.Run.Attempt == 1 && t.Seat.Call == c.Seat.Call &&
+			return !w.Confirmed() && w.Method == Dispatch && c.Run.Attempt == 1 && t.Seat.Call == c.Seat.Call &&
 				!c.Dispatched.Before(w.At.Add(-DispatchLead)) && c.Dispatched.Before(w.At.Add(DispatchWindow))
 		},
 	)

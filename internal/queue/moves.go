@@ -77,7 +77,7 @@ type Strike struct {
 	Unstarted bool
 }
 
-// Follow parks a job, at no strike, until another leg of its matrix wakes. See [Snapshot.Leader].
+// Follow parks a job, at no strike, until the ticket that cut its run short wakes. See [Snapshot.Leader].
 type Follow struct{ WakeAt time.Time }
 
 // Drop ends the job from outside.
@@ -127,7 +127,8 @@ func (t Ticket) Next(move Move) (Ticket, error) {
 		m.Wake.Due = t.WakeAt
 		t.State, t.Wakes = Waking, last(append(t.Wakes, m.Wake), keptWakes)
 	case Answer:
-		t.Wakes[t.wakeIndex(m.Wake)].Run = m.Run
+		wake := &t.Wakes[t.wakeIndex(m.Wake)]
+		wake.Run, wake.Guessed = m.Run, false
 	case Retract:
 		t.State, t.Wakes = Parked, t.Wakes[:len(t.Wakes)-1]
 	case Take:
@@ -136,8 +137,8 @@ func (t Ticket) Next(move Move) (Ticket, error) {
 		}
 		t.State, t.Run, t.Seat, t.Target = Running, m.Run, m.Seat, m.Target
 		t.Attempt++
-		if i := t.wakeIndex(m.Answers); i >= 0 {
-			t.Wakes[i].Run = m.Run
+		if i := t.wakeIndex(m.Answers); i >= 0 && t.Wakes[i].Run.ID == 0 {
+			t.Wakes[i].Run, t.Wakes[i].Guessed = m.Run, true
 		}
 	case Finish:
 		t.History = m.History

@@ -95,10 +95,10 @@ func (s Snapshot) NextWake() time.Time {
 	return next
 }
 
-// Leader returns a ticket that another leg parked in this attempt of a run. Its red step sets off fail-fast,
-// so the legs that were cut short are not at fault, and would meet the same end if they came back before it.
-func (s Snapshot) Leader(run RunRef, leg string) (Ticket, bool) {
-	return first(s.Tickets, func(t Ticket) bool { return t.Run == run && t.Seat.Leg != leg && t.Waiting() && t.Strikes == 0 })
+// Leader returns a ticket that this attempt of a run parked. A park ends its own job, and a red one sets off
+// fail-fast. So the run's other tickets are not at fault, and would meet the same end if they came back before it.
+func (s Snapshot) Leader(run RunRef) (Ticket, bool) {
+	return first(s.Tickets, func(t Ticket) bool { return t.Run == run && t.Waiting() && t.Strikes == 0 })
 }
 
 // Queue makes moves on a store, through races and lost replies.

@@ -114,7 +114,12 @@ type Wake struct {
 	Actor  string    `json:"actor,omitzero"`
 	// Run is zero while a dispatch has no answer.
 	Run RunRef `json:"run,omitzero"`
+	// Guessed says that Run took the wake for its own by the time, and GitHub has not named it.
+	Guessed bool `json:"guessed,omitzero"`
 }
+
+// Confirmed reports whether the wake is known to have started its Run, and so no other.
+func (w Wake) Confirmed() bool { return w.Run.ID != 0 && !w.Guessed }
 
 // Clock is what set a waker going.
 type Clock string

@@ -13,8 +13,8 @@ import (
 )
 
 // Horizon is how long before a wake the quick cron takes over from the slow one.
-// It spans several slow ticks, because GitHub drops some.
-const Horizon = 4 * inputs.TimerPeriod
+// GitHub has been reported to drop three ticks in four; of twelve, one still comes 19 times in 20.
+const Horizon = 12 * inputs.TimerPeriod
 
 // clocks is the state of the waker's two workflows.
 type clocks struct {
@@ -59,6 +59,10 @@ func (t *tick) setClocks(ctx context.Context) error {
 	// From here a cancellation must not come between the two listings.
 	ctx = context.WithoutCancel(ctx)
 	disabled := t.GitHub.Disable(ctx, t.Self.Workflow)
+	if errors.Is(disabled, github.ErrRefused) {
+		// GitHub refuses to disable a workflow twice, and another tick was quicker.
+		disabled = nil
+	}
 	*own = github.Disabled
 
 	// A job that parked since the first listing saw this workflow enabled, and left it at that.

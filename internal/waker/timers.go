@@ -33,7 +33,8 @@ func (t *tick) chain(ctx context.Context, next time.Time) (bool, error) {
 	now, timer := t.Clock.Now(), t.snapshot.Timer
 	// With no run id on record, any timer's tick may be the one that was set.
 	fired := t.Self.By == queue.ByTimer && !t.hopped && (timer.Run == t.Self.Run || timer.Run == 0) && !timer.FiresAt.IsZero()
-	pending := !fired && !overdue(timer.FiresAt, now)
+	// Once its time has come, a timer's tick may have listed the queue already, and be gone.
+	pending := !fired && now.Before(timer.FiresAt)
 	switch {
 	case now.Before(timer.Distrusted):
 		return false, nil
@@ -48,10 +49,7 @@ func (t *tick) chain(ctx context.Context, next time.Time) (bool, error) {
 	if pending && !timer.FiresAt.After(latest(next, now)) {
 		return timer.Run != 0, nil
 	}
-	timers, err := t.GitHub.Timers(ctx)
-	if errors.Is(err, github.ErrNotFound) {
-		return false, nil
-	}
+	timers, err := t.environments(ctx)
 	minutes, ok := hop(timers, next.Sub(now))
 	if err != nil || !ok {
 		return false, err
@@ -63,11 +61,22 @@ func (t *tick) chain(ctx context.Context, next time.Time) (bool, error) {
 	if err := t.startHop(ctx, minutes, firesAt); err != nil {
 		return false, err
 	}
-	if !fired && timer.Run != 0 && timer.Run != t.Self.Run && now.Sub(timer.FiresAt) < distrustFor {
+	stuck := !fired && overdue(timer.FiresAt, now) && now.Sub(timer.FiresAt) < distrustFor
+	if (pending || stuck) && timer.Run != 0 && timer.Run != t.Self.Run {
 		// If this fails, the old timer only makes one needless tick.
 		_ = t.GitHub.Cancel(ctx, timer.Run)
 	}
 	return true, nil
+}
+
+// environments returns the minutes that each environment waits. It asks once a tick.
+func (t *tick) environments(ctx context.Context) (_ map[string]int, err error) {
+	if t.timers == nil {
+		if t.timers, err = t.GitHub.Timers(ctx); errors.Is(err, github.ErrNotFound) {
+			t.timers, err = map[string]int{}, nil
+		}
+	}
+	return t.timers, err
 }
 
 // latest is the last moment at which a timer that is already set will do.

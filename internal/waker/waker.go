@@ -13,6 +13,9 @@ import (
 	"github.com/comeback-action/comeback/internal/queue"
 )
 
+// What is left of the minute that a tick is billed for in any case.
+const maxLinger = 40 * time.Second
+
 // GitHub is the part of GitHub that the waker uses.
 type GitHub interface {
 	Workflow(ctx context.Context, file string) (github.WorkflowState, error)
@@ -74,6 +77,7 @@ type tick struct {
 	snapshot queue.Snapshot
 	clocks   clocks
 	runs     map[int64]github.Run
+	timers   map[string]int
 	started  []string // the workflows that this tick has started, one entry a run
 	hopped   bool     // this tick has set a timer
 	faults   []error
@@ -82,10 +86,11 @@ type tick struct {
 // Tick makes one pass over the queue. An error with one ticket does not hold up the others.
 func (w *Waker) Tick(ctx context.Context) (Report, error) {
 	t := &tick{Waker: w, runs: map[int64]github.Run{}}
-	// This comes first because the reply sets the clock.
-	t.fault(t.readClocks(ctx))
-	var err error
-	if t.snapshot, err = w.Queue.Load(ctx); err != nil {
+	err := t.read(ctx)
+	if wait := t.linger(); err == nil && wait > 0 && w.Clock.Sleep(ctx, wait) == nil {
+		err = t.read(ctx)
+	}
+	if err != nil {
 		return Report{}, errors.Join(append(t.faults, err)...)
 	}
 	for _, bad := range t.snapshot.Unreadable {
@@ -100,6 +105,27 @@ func (w *Waker) Tick(ctx context.Context) (Report, error) {
 	t.wakeDue(ctx)
 	t.fault(t.setClocks(ctx))
 	return Report{Read: true, Woken: len(t.started), Snapshot: t.snapshot}, errors.Join(t.faults...)
+}
+
+func (t *tick) read(ctx context.Context) (err error) {
+	// This comes first because the reply sets the clock.
+	t.fault(t.readClocks(ctx))
+	t.snapshot, err = t.Queue.Load(ctx)
+	return err
+}
+
+// linger returns how long to wait for tickets that are all but due, which would otherwise wait for a whole further tick.
+func (t *tick) linger() (wait time.Duration) {
+	if t.Self.By != queue.ByCron && t.Self.By != queue.ByTimer {
+		return 0
+	}
+	now := t.Clock.Now()
+	for _, ticket := range t.snapshot.Tickets {
+		if ticket.Due(now.Add(maxLinger)) {
+			wait = max(wait, ticket.WakeAt.Sub(now))
+		}
+	}
+	return wait
 }
 
 // Arm makes sure that a clock is running for what is parked. A step calls it after it has written its ticket.
@@ -121,10 +147,8 @@ func (w *Waker) Visit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	now := w.Clock.Now()
-	if slices.ContainsFunc(snapshot.Tickets, func(t queue.Ticket) bool {
-		return t.Run.ID != w.Self.Run && (t.Live() || expired(t, snapshot.Tickets, now))
-	}) {
+	others := slices.ContainsFunc(snapshot.Tickets, func(t queue.Ticket) bool { return t.Run.ID != w.Self.Run && t.Live() })
+	if others || len(expired(snapshot.Tickets, w.Clock.Now())) > 0 {
 		_, err = w.Tick(ctx)
 	}
 	return err

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/job"
+	"github.com/comeback-action/comeback/internal/outcome"
+	"github.com/comeback-action/comeback/internal/queue"
+	"github.com/comeback-action/comeback/internal/rig/sim"
+)
+
+const (
+	// What is still waiting at the month's end is given this long to finish.
+	drain = 14 * day
+	// The CLI sits out a shorter refusal by itself, under every scheme.
+	cliPatience = time.Minute
+	// The share of a frequent cron's ticks that GitHub has been reported to deliver.
+	delivered = 0.23
+
+	standardPrice, slimPrice = 0.006, 0.002
+)
+
+// tally is what a scheme made of some workloads.
+type tally struct {
+	asked, finished, repeated int
+	// late holds, for each session or weekly limit that stopped a job, the time from its reset to the job's next request.
+	late []time.Duration
+	bill sim.Bill
+	// needed is the minutes that the finished jobs would have been billed with no limit.
+	needed int
+}
+
+func (t tally) cost() float64 {
+	return float64(t.bill.Standard)*standardPrice + float64(t.bill.Slim)*slimPrice
+}
+
+func (t tally) added() float64 { return t.cost() - float64(t.needed)*standardPrice }
+
+// repository is one workload being played under one scheme.
+type repository struct {
+	*sim.World
+	limits limits
+	tally  *tally
+}
+
+// task is a workflow's job. Until it has finished, the workflow's later runs are on the same job.
+type task struct {
+	*repository
+	file string
+	// turns is 0 while there is nothing to do, and reached is the furthest turn that any try has got to.
+	turns, reached    int
+	running, retrying bool
+	// clears is the reset that it waits for.
+	clears time.Time
+}
+
+func play(s scheme, load workload, seed uint64, drops bool, sum *tally) {
+	config := sim.Config{Seed: seed, Start: start.Add(-week), QuickFile: s.quickFile, SlowFile: s.slowFile, Timers: s.timers}
+	if drops {
+		r := seeded(seed, 3)
+		config.Cron = func(string, time.Time) []time.Duration {
+			if r.Float64() < delivered {
+				return []time.Duration{0}
+			}
+			return nil
+		}
+	}
+	repo := &repository{World: sim.New(config), limits: load.limits, tally: sum}
+	defer repo.Close()
+	// New waker files tick once, and disable themselves. That is no cost of a limit.
+	repo.RunUntil(start)
+	repo.Bill = sim.Bill{}
+	tasks := map[int]*task{}
+	for _, request := range load.requests {
+		if tasks[request.workflow] == nil {
+			tasks[request.workflow] = repo.add(s, fmt.Sprintf("job-%d.yml", request.workflow))
+		}
+		if drops {
+			request.at = request.at.Add(request.delay)
+		}
+		repo.After(request.at.Sub(repo.Now()), func() { tasks[request.workflow].ask(request) })
+	}
+	repo.RunUntil(start.Add(month + drain))
+	sum.bill.Standard += repo.Bill.Standard
+	sum.bill.Slim += repo.Bill.Slim
+}
+
+func (repo *repository) add(s scheme, file string) *task {
+	t := &task{repository: repo, file: file}
+	repo.Add(&sim.Workflow{File: file, Method: queue.Dispatch, Legs: 1, Job: func(r *sim.Runner) bool {
+		return r.Sleep(r.Context(), setUp) == nil && s.job(t, r)
+	}})
+	return t
+}
+
+func (t *task) ask(r request) {
+	t.tally.asked++
+	if t.turns == 0 {
+		t.turns = r.turns
+	}
+	t.Trigger(t.file, "schedule")
+}
+
+// work is a task on a runner, as a job.Work.
+type work struct {
+	*task
+	runner *sim.Runner
+}
+
+func (w work) Try(ctx context.Context, progress *job.Progress) (try job.Try, _ error) {
+	if w.running || w.turns == 0 {
+		return try, nil
+	}
+	w.running = true
+	defer func() { w.running = false }()
+	if !w.clears.IsZero() && !w.Now().Before(w.clears) {
+		w.tally.late, w.clears = append(w.tally.late, w.Now().Sub(w.clears)), time.Time{}
+	}
+	for progress.Turns < w.turns {
+		try.Outcome = w.limits.turn(w.Now())
+		pause := try.Outcome.ResetAt.Sub(w.Now())
+		switch {
+		case !try.Outcome.Limited():
+			pause = turnTime
+			w.count(progress)
+			try.Progressed, try.Changed = true, true
+		case try.Outcome.Limit != outcome.LimitAPIRate:
+			w.clears = try.Outcome.ResetAt
+			return try, nil
+		case pause > cliPatience:
+			return try, nil
+		}
+		if err := w.runner.Sleep(ctx, pause); err != nil {
+			return try, err
+		}
+	}
+	w.tally.finished++
+	w.tally.needed += int(math.Ceil((setUp + time.Duration(w.turns)*turnTime).Minutes()))
+	w.turns, w.reached = 0, 0
+	return try, nil
+}
+
+func (t *task) count(progress *job.Progress) {
+	if progress.Turns++; progress.Turns <= t.reached {
+		t.tally.repeated++
+	}
+	t.reached = max(t.reached, progress.Turns)
+}

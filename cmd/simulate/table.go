@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/outcome"
+)
+
+func printTables(w io.Writer, seed uint64, months int) {
+	fmt.Fprintf(w, `This is a simulation, from seed %d. Figures are means, but for the minutes late.
+
+- Minutes late: from the reset of a session or weekly limit to the job's next request, with the runner's start.
+- Runner cost: every job and every tick, each rounded up to a minute, at $%g a standard minute and $%g a slim one.
+- Added by limits: that cost, less what the finished jobs would have cost unbroken.
+- A daily run that meets an unfinished job carries that job on, so the two count as one finished.
+- The unreliable cron delivers %.0f%% of the waker's and the two-hourly ticks, and a daily one 0 to 10 hours late.
+`, seed, standardPrice, slimPrice, 100*delivered)
+	printTable(w, "A month of three daily workflows", aMonth, seed, months)
+	printTable(w, "One job, and one wait of up to 5 hours", oneWait(outcome.LimitSession, session), seed, 10*months)
+	printTable(w, "One job, and one wait of up to 7 days", oneWait(outcome.LimitWeekly, week), seed, 10*months)
+}
+
+func printTable(w io.Writer, title string, load func(seed uint64) workload, seed uint64, plays int) {
+	fmt.Fprintf(w, "\n### %s (%d seeds)\n\n", title, plays)
+	fmt.Fprintln(w, "| Cron | Scheme | Jobs finished | Minutes late, median | p95 | Runner cost | Added by limits | Turns repeated |")
+	fmt.Fprintln(w, "|---|---|--:|--:|--:|--:|--:|--:|")
+	for _, cron := range []string{"Punctual", "Unreliable"} {
+		for _, s := range schemes() {
+			t, n := measure(s, load, seed, plays, cron == "Unreliable"), float64(plays)
+			fmt.Fprintf(w, "| %s | %s | %.1f%% | %s | %s | $%.3f | $%.3f | %.0f |\n", cron, s.name,
+				100*float64(t.finished)/float64(t.asked), t.minutesLate(50), t.minutesLate(95), t.cost()/n, t.added()/n, float64(t.repeated)/n)
+		}
+	}
+}
+
+func measure(s scheme, load func(seed uint64) workload, seed uint64, plays int, drops bool) (sum tally) {
+	for i := range uint64(plays) {
+		play(s, load(seed+i), seed+i, drops, &sum)
+	}
+	slices.Sort(sum.late)
+	return sum
+}
+
+func (t tally) percentile(p int) time.Duration { return t.late[(len(t.late)-1)*p/100] }
+
+func (t tally) minutesLate(p int) string {
+	if len(t.late) == 0 {
+		return "never"
+	}
+	return fmt.Sprintf("%.1f", t.percentile(p).Minutes())
+}

@@ -1,0 +1,60 @@
+package waker
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/comeback-action/comeback/internal/queue"
+)
+
+const (
+	// Long enough for a person to notice an ending and recover the work.
+	keepEnded = 7 * 24 * time.Hour
+	// One push, and a command line of modest length.
+	maxExpiredRefs = 1000
+)
+
+// expire ends the jobs that have had their time, and deletes what ended long ago.
+func (t *tick) expire(ctx context.Context) {
+	now := t.Clock.Now()
+	for _, ticket := range t.snapshot.Tickets {
+		// A ticket with a time to wake gets its try first, unless even that has been put off for weeks.
+		why := ticket.History.Exhausted(now, time.Time{})
+		if ticket.State == queue.Parked && why != "" && (!ticket.Waiting() || ticket.History.TooOld(now)) {
+			t.drop(ctx, queue.GivenUp, why, ticket)
+		}
+	}
+	old := expired(t.snapshot.Tickets, now)
+	if len(old) == 0 {
+		return
+	}
+	if err := t.Queue.Delete(ctx, old...); err != nil {
+		t.Log.Infof("Old tickets are left for the next tick: %v", err)
+		return
+	}
+	gone := map[string]bool{}
+	for _, ticket := range old {
+		gone[ticket.ID] = true
+	}
+	t.snapshot.Tickets = slices.DeleteFunc(t.snapshot.Tickets, func(ticket queue.Ticket) bool { return gone[ticket.ID] })
+}
+
+// expired returns as many of the tickets that can go as one push takes. A ticket stays while the job of its run
+// has yet to end, if a later step needs its work or a re-run could take it for a job that never began.
+func expired(tickets []queue.Ticket, now time.Time) (old []queue.Ticket) {
+	unfinished := map[int64]bool{}
+	for _, t := range tickets {
+		if t.Live() {
+			unfinished[t.Origin], unfinished[t.Run.ID] = true, true
+		}
+	}
+	refs := 0
+	for _, t := range tickets {
+		needed := (t.End.Replayable || t.Target.Method == queue.Rerun) && (unfinished[t.Origin] || unfinished[t.Run.ID])
+		if !t.Live() && now.Sub(t.End.At) >= keepEnded && !needed && refs < maxExpiredRefs {
+			old, refs = append(old, t), refs+1+t.Checkpoints
+		}
+	}
+	return old
+}
