@@ -59,12 +59,20 @@ func (h History) Exhausted(now, resetAt time.Time) string {
 func (h History) TooOld(now time.Time) bool { return now.Sub(h.Started) >= maxAge }
 
 // firstToClear returns the earliest stated reset: any one model is enough to go on.
-func firstToClear(ceilings []Ceiling) time.Time {
+// It returns none if a ceiling that states no time would be tried again sooner.
+func firstToClear(ceilings []Ceiling, now time.Time) time.Time {
 	var first time.Time
+	unstated := false
 	for _, c := range ceilings {
-		if !c.ResetAt.IsZero() && (first.IsZero() || c.ResetAt.Before(first)) {
+		switch {
+		case c.ResetAt.IsZero():
+			unstated = true
+		case first.IsZero() || c.ResetAt.Before(first):
 			first = c.ResetAt
 		}
+	}
+	if unstated && first.Sub(now) > flatDelay {
+		return time.Time{}
 	}
 	return first
 }

@@ -78,7 +78,7 @@ func (r Rules) Decide(e Ending, h History) (Decision, History) {
 		if model, ok := r.nextModel(h.Ceilings); ok {
 			return Decision{Action: Switch, Model: model}, h
 		}
-		e.Outcome.ResetAt = firstToClear(h.Ceilings)
+		e.Outcome.ResetAt = firstToClear(h.Ceilings, e.Now)
 	}
 	if wait, ok := r.waitHere(e, h); ok {
 		h.Waited += wait
