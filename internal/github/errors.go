@@ -50,7 +50,7 @@ func explain(err error, needs permission, operation string, args ...any) error {
 	if err == nil || errors.As(err, new(*api.AcceptedError)) {
 		return nil
 	}
-	kind, detail := kindOf(err)
+	detail, kind := kindOf(err)
 	text := fmt.Sprintf(operation, args...) + ": " + detail
 	if errors.Is(kind, ErrPermission) {
 		text += fmt.Sprintf("; check that the token is valid and that the job's permissions have %s", needs)
@@ -58,31 +58,31 @@ func explain(err error, needs permission, operation string, args ...any) error {
 	return &callError{kind: kind, cause: err, text: text}
 }
 
-func kindOf(err error) (kind error, detail string) {
+func kindOf(err error) (detail string, kind error) {
 	var primary *api.RateLimitError
 	var secondary *api.AbuseRateLimitError
 	var refusal *api.ErrorResponse
 	switch {
 	case errors.As(err, &primary):
-		return ErrRateLimited, primary.Message
+		return primary.Message, ErrRateLimited
 	case errors.As(err, &secondary):
-		return ErrRateLimited, secondary.Message
+		return secondary.Message, ErrRateLimited
 	case !errors.As(err, &refusal):
-		return ErrUnanswered, err.Error()
+		return err.Error(), ErrUnanswered
 	}
 	status, message := refusal.Response.StatusCode, strings.ToLower(refusal.Message)
 	detail = strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", status, refusal.Message), ": ")
 	switch {
 	case status >= http.StatusInternalServerError:
-		return ErrUnanswered, detail
+		return detail, ErrUnanswered
 	case rateLimited(refusal.Response):
-		return ErrRateLimited, detail
+		return detail, ErrRateLimited
 	case status == http.StatusNotFound, status == http.StatusGone:
-		return ErrNotFound, detail
+		return detail, ErrNotFound
 	case strings.Contains(message, "already running"), strings.Contains(message, "in progress"):
-		return ErrStillRunning, detail
+		return detail, ErrStillRunning
 	case status == http.StatusUnauthorized, strings.Contains(message, "not accessible"), strings.Contains(message, "must have"):
-		return ErrPermission, detail
+		return detail, ErrPermission
 	}
-	return ErrRefused, detail
+	return detail, ErrRefused
 }

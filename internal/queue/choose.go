@@ -1,28 +1,6 @@
 package queue
 
-import (
-	"slices"
-	"time"
-)
-
-// DispatchWindow is how long after a dispatch its run can appear. Until then, no answer does not mean no run.
-const DispatchWindow = 5 * time.Minute
-
-// DispatchLead allows for GitHub stamping a run in whole seconds, by a clock that is not quite ours.
-const DispatchLead = 5 * time.Second
-
-// Claimant is a step that is about to start work.
-type Claimant struct {
-	Seat   Seat
-	Target Target
-	Run    RunRef
-	// Text is the prompt or the script.
-	Text string
-	// Keyed says that the slot is a key, which names the work whatever its text.
-	Keyed bool
-	// Dispatched is when the run was created, if a workflow_dispatch created it.
-	Dispatched time.Time
-}
+import "slices"
 
 // Verdict is what a step should do.
 type Verdict int
@@ -55,21 +33,23 @@ func (c Claimant) Choose(tickets []Ticket) Choice {
 	if t, ok := c.calledFor(tickets); ok {
 		return c.claim(t)
 	}
+	if done, _, ok := c.completedEarlier(tickets, func(later, _ Ticket) bool { return c.tiedTo(later, tickets) }); ok {
+		return Choice{Verdict: Replay, Ticket: done}
+	}
 	if t, ok := c.endedBefore(tickets); ok {
-		switch {
-		case t.End.Replayable:
-			return Choice{Verdict: Replay, Ticket: t}
-		case t.End.Reason == Completed && t.Run.ID == c.Run.ID:
-			// The job broke off after this step, and the work went with its runner.
-			return Choice{Verdict: Fresh}
-		}
-		return Choice{Verdict: Skip, Ticket: t}
+		return c.revisit(t)
 	}
 	if t, ok := c.sameWork(tickets); ok {
 		return c.claim(t)
 	}
-	if t, ok := c.completedEarlier(tickets); ok {
-		return Choice{Verdict: Replay, Ticket: t}
+	bySlot := func(later, done Ticket) bool {
+		return later.Live() && later.Seat.Series == c.Seat.Series && c.sameText(done)
+	}
+	if done, later, ok := c.completedEarlier(tickets, bySlot); ok {
+		if later.State == Running {
+			return Choice{Verdict: Contend, Ticket: later}
+		}
+		return Choice{Verdict: Replay, Ticket: done}
 	}
 	if t, ok := c.bystander(tickets); ok {
 		return Choice{Verdict: Skip, Ticket: t}
@@ -105,23 +85,26 @@ func (c Claimant) calledFor(tickets []Ticket) (Ticket, bool) {
 	)
 }
 
-// endedBefore finds this step's ended ticket, if the run is here to carry on that same job.
-// It has come for a later step, or the waker's re-run of some other leg has taken this one along.
+// endedBefore finds the ticket that this step had in an earlier attempt, if the waker has only taken this leg along.
 func (c Claimant) endedBefore(tickets []Ticket) (Ticket, bool) {
-	along := c.Run.Attempt > 1 && slices.ContainsFunc(tickets, c.wokenFor)
-	for _, tie := range tickets {
-		tied := c.wokenFor(tie) || tie.Live() && tie.Run.ID == c.Run.ID || along && tie.wasHeldBy(c.Run.ID)
-		if tie.Seat.Leg != c.Seat.Leg || !tied {
-			continue
-		}
-		for _, t := range slices.Backward(tickets) {
-			if t.Seat.Step == c.Seat.Step && t.Origin == tie.Origin && !t.Live() && t.Run != c.Run &&
-				(t.End.Replayable || along && tie.Seat.Step == c.Seat.Step) {
-				return t, true
-			}
+	for _, t := range slices.Backward(tickets) {
+		if t.Seat.Step == c.Seat.Step && !t.Live() && t.Run != c.Run && c.tiedTo(t, tickets) {
+			return t, true
 		}
 	}
 	return Ticket{}, false
+}
+
+// revisit says what to do about that ticket. Only a person's re-run starts an ended job afresh.
+func (c Claimant) revisit(t Ticket) Choice {
+	switch {
+	case t.End.Reason != Completed || t.Run.ID != c.Run.ID:
+		return Choice{Verdict: Skip, Ticket: t}
+	case t.End.Replayable:
+		return Choice{Verdict: Replay, Ticket: t}
+	}
+	// The job broke off after this step, and the work went with its runner.
+	return Choice{Verdict: Fresh}
 }
 
 // sameWork finds a live ticket with this step's slot and text.
@@ -130,19 +113,19 @@ func (c Claimant) sameWork(tickets []Ticket) (Ticket, bool) {
 	return first(tickets, func(t Ticket) bool { return same(t) && t.State != Running }, same)
 }
 
-// completedEarlier finds this step's finished work, if a later step of this job will meet its own ticket by the slot.
-func (c Claimant) completedEarlier(tickets []Ticket) (Ticket, bool) {
-	for _, later := range tickets {
-		if later.Seat.Series != c.Seat.Series || later.Seat.Step == c.Seat.Step || !later.Live() {
+// completedEarlier finds this step's finished work, and a ticket of a later step of that job which this run will meet.
+func (c Claimant) completedEarlier(tickets []Ticket, meets func(later, done Ticket) bool) (done, later Ticket, ok bool) {
+	for _, done := range slices.Backward(tickets) {
+		if done.Seat.Step != c.Seat.Step || !done.End.Replayable || done.Run == c.Run {
 			continue
 		}
-		for _, done := range slices.Backward(tickets) {
-			if done.Seat.Step == c.Seat.Step && done.Origin == later.Origin && done.End.Replayable && c.sameText(done) {
-				return done, true
+		for _, later := range tickets {
+			if later.Origin == done.Origin && later.Seat.Leg == c.Seat.Leg && later.Seat.Step != c.Seat.Step && meets(later, done) {
+				return done, later, true
 			}
 		}
 	}
-	return Ticket{}, false
+	return Ticket{}, Ticket{}, false
 }
 
 // bystander finds the ticket that this run was dispatched for, if that leaves nothing for this leg to do.
@@ -161,42 +144,6 @@ func (c Claimant) bystander(tickets []Ticket) (cause Ticket, found bool) {
 		}
 	}
 	return cause, found
-}
-
-// answers returns the ticket's wake that started this run. A dispatch whose reply was lost, or has yet
-// to be recorded, is answered by any run that looks just like the one it asked for. It stays so after
-// one has taken it, or the run that it really made would start the finished work afresh.
-func (c Claimant) answers(t Ticket) (Wake, bool) {
-	return first(t.Wakes,
-		func(w Wake) bool { return w.Run == c.Run },
-		func(w Wake) bool {
-			return !w.Confirmed() && w.Method == Dispatch && c.Run.Attempt == 1 && t.Seat.Call == c.Seat.Call &&
-				!c.Dispatched.Before(w.At.Add(-DispatchLead)) && c.Dispatched.Before(w.At.Add(DispatchWindow))
-		},
-	)
-}
-
-func (c Claimant) wokenFor(t Ticket) bool {
-	_, woken := c.answers(t)
-	return woken
-}
-
-func (c Claimant) sameText(t Ticket) bool { return t.Prompt == digest(t.ID, c.Text) }
-
-// NewTicket returns the ticket that this step would store for a job that it started fresh.
-func (c Claimant) NewTicket(tickets []Ticket) Ticket {
-	t := Ticket{Format: Format, ID: c.Seat.idPrefix() + Nonce(), Seat: c.Seat, Origin: c.Run.ID, Run: c.Run, Target: c.Target, Attempt: 1}
-	t.Prompt = digest(t.ID, c.Text)
-	for _, other := range tickets {
-		if other.Seat.Leg == c.Seat.Leg && other.Run == c.Run {
-			t.Origin = other.Origin
-		}
-		// A new push to a pull request keeps the comment that the last one began.
-		if other.Seat.Step == c.Seat.Step && other.Target.Thread.Number == c.Target.Thread.Number && other.News.Comment != 0 {
-			t.News.Comment = other.News.Comment
-		}
-	}
-	return t
 }
 
 // first returns the first item that passes the first test that any item passes.

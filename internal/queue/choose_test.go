@@ -87,6 +87,9 @@ func TestChoose(t *testing.T) {
 		"taken along, finished elsewhere": {step(1, again), tickets{sibling, complete(parked, step(3))}, queue.Skip},
 		"woken for a later step":          {step(2, otherText), tickets{older, after(later, dispatch), firstDone}, queue.Replay},
 		"a cron meets a later step's":     {step(2), tickets{later, firstDone}, queue.Replay},
+		"a cron meets it running":         {step(3), tickets{firstDone, after(later, take(step(2, second)))}, queue.Contend},
+		"taken along, done here":          {step(1, again), tickets{sibling, firstDone}, queue.Replay},
+		"taken along, done elsewhere":     {step(1, again), tickets{sibling, after(parked, take(step(3)), finish(run(3), queue.Completed, true))}, queue.Skip},
 		"a cron after both have ended":    {step(3), tickets{complete(later, step(2, second)), firstDone}, queue.Fresh},
 		"re-run for a later step's, gone": {step(1, again), tickets{complete(after(later, rerun), step(3, second)), firstDone}, queue.Replay},
 	} {
@@ -94,6 +97,15 @@ func TestChoose(t *testing.T) {
 		about := slices.IndexFunc(test.tickets, func(t queue.Ticket) bool { return t.ID == got.Ticket.ID })
 		if got.Verdict != test.want || test.want != queue.Fresh && about != len(test.tickets)-1 {
 			t.Errorf("%s: got verdict %d about ticket %d, want %d", name, got.Verdict, about, test.want)
+		}
+	}
+}
+
+func TestAStepThatIsDoneAgainJoinsTheJobThatWasWoken(t *testing.T) {
+	later := after(step(1, second).NewTicket(nil), park(run(1)), rouse(queue.Dispatch, run(2)))
+	for id, want := range map[int64]int64{2: 1, 3: 3} {
+		if got := step(id).NewTicket([]queue.Ticket{later}).Origin; got != want {
+			t.Errorf("run %d: got origin %d, want %d", id, got, want)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// With the pause doubling, these ride out 4 s of trouble, and 16 s where a job's work is at stake.
+	// With the pause doubling, these ride out 4 s of trouble, and 16 s where work would be lost or done twice.
 	maxTries, maxWorkTries = 5, 7
 
 	firstPause = 250 * time.Millisecond
@@ -154,7 +154,8 @@ func (q Queue) write(ctx context.Context, move Move, checkpoint *io.SectionReade
 		change.Put = append(change.Put, t)
 	}
 	tries := maxTries
-	if checkpoint != nil {
+	switch move.(type) {
+	case Park, Finish:
 		tries = maxWorkTries
 	}
 	err = q.persist(ctx, tries, func() error {

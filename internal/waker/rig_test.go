@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path"
 	"slices"
@@ -170,7 +171,7 @@ func (r *repo) expectWrites(do func(), want ...string) {
 	r.t.Helper()
 	var got []string
 	for _, call := range r.rest(do) {
-		if call.Method != "GET" {
+		if call.Method != http.MethodGet {
 			got = append(got, path.Base(call.Path))
 		}
 	}

@@ -108,7 +108,7 @@ func (s *Store) Checkpoint(ctx context.Context, id string, number int, w io.Writ
 		return remoteError("download "+ref, err)
 	}
 	parts, err := s.repo.Run(ctx, "ls-tree", "--object-only", ref)
-	for _, part := range strings.Fields(parts) {
+	for part := range strings.FieldsSeq(parts) {
 		if err == nil {
 			err = s.repo.Pipe(ctx, nil, w, "cat-file", "blob", part)
 		}
@@ -124,7 +124,7 @@ func (s *Store) Checkpoints(ctx context.Context, id string) ([]int, error) {
 	prefix := checkpointRefs + id + "/"
 	listing, err := s.repo.Run(ctx, "ls-remote", s.url, prefix+"*")
 	var numbers []int
-	for _, word := range strings.Fields(listing) {
+	for word := range strings.FieldsSeq(listing) {
 		if name, ok := strings.CutPrefix(word, prefix); ok {
 			if number, err := strconv.Atoi(name); err == nil {
 				numbers = append(numbers, number)

@@ -52,7 +52,11 @@ func (a api) Enable(ctx context.Context, file string) error {
 
 func (a api) Disable(ctx context.Context, file string) error {
 	return a.Call(ctx, "disable "+file, func() error {
-		a.world.workflows[file].disabled, a.disabled, a.owesClock = true, true, true
+		workflow := a.world.workflows[file]
+		if workflow.disabled {
+			return fmt.Errorf("the workflow is not active: %w", github.ErrRefused)
+		}
+		workflow.disabled, a.disabled, a.owesClock = true, true, true
 		return nil
 	})
 }
@@ -141,7 +145,7 @@ func (a api) Closed(ctx context.Context, _ int, _ bool) (bool, error) {
 }
 
 func (a api) Timers(ctx context.Context) (map[string]int, error) {
-	return ask(ctx, a, "list timers", func() (map[string]int, error) { return a.world.environments(), nil })
+	return ask(ctx, a, "list timers", func() (map[string]int, error) { return a.world.timers, nil })
 }
 
 func (a api) Repository(ctx context.Context) (github.Repository, error) {

@@ -25,16 +25,26 @@ func (w *World) installWakers() {
 	if w.SlowFile {
 		install(inputs.TimerFile, inputs.TimerPeriod)
 	}
-}
-
-func (w *World) environments() map[string]int {
-	timers := map[string]int{}
+	w.timers = map[string]int{}
 	if w.Timers {
 		for _, minutes := range inputs.TimerMinutes() {
-			timers[inputs.TimerName(minutes)] = minutes
+			w.timers[inputs.TimerName(minutes)] = minutes
 		}
 	}
-	return timers
+}
+
+// checkClocks looks at what a process has left behind.
+func (w *World) checkClocks(ended *Process) {
+	w.excused = w.excused || ended.owesClock
+	if w.Stranded == nil || len(w.processes) > 0 {
+		return
+	}
+	enabled := func(file string) bool { return w.workflows[file] != nil && !w.workflows[file].disabled }
+	if enabled(inputs.WakerFile) || enabled(inputs.TimerFile) || len(w.Pending()) == 0 {
+		w.excused = false
+		return
+	}
+	w.Stranded(w.excused)
 }
 
 // enable starts a workflow's cron, which goes on until it finds the workflow disabled.

@@ -118,7 +118,9 @@ func (p *Process) Call(ctx context.Context, name string, effect func() error) er
 	if d.Fault != LostRequest {
 		err = effect()
 	}
-	p.Infof("%s (fault %d): %v", name, d.Fault, err)
+	if p.world.Trace != nil {
+		p.Infof("%s (fault %d): %v", name, d.Fault, err)
+	}
 	p.pause(p.latency() + d.Reply)
 	p.crashIf(d.Fault == CrashAfter, "after", name)
 	if d.Fault == LostReply || ctx.Err() != nil {
@@ -170,7 +172,7 @@ func (p *Process) resumeAfter(d time.Duration) {
 		}
 		if _, running := p.resume(); !running {
 			delete(w.processes, p)
-			w.Unguarded = w.Unguarded || p.owesClock && len(w.Pending()) > 0
+			w.checkClocks(p)
 			p.cancel()
 			p.exit()
 		}

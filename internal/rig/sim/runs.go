@@ -68,6 +68,11 @@ func (r *Run) ended() bool {
 	return !slices.ContainsFunc(r.legs, func(l *leg) bool { return l.conclusion == "" })
 }
 
+// Red reports whether a job of the latest attempt has failed.
+func (r *Run) Red() bool {
+	return slices.ContainsFunc(r.legs, func(l *leg) bool { return l.conclusion == failure })
+}
+
 func legName(number int) string { return fmt.Sprintf("job (%d)", number) }
 
 // Add puts a workflow on the default branch.
@@ -125,7 +130,7 @@ func (w *World) admit(run *Run) {
 		return
 	}
 	run.pending = false
-	gate := time.Duration(w.environments()[run.timer]) * time.Minute
+	gate := time.Duration(w.timers[run.timer]) * time.Minute
 	for i, l := range run.legs {
 		if l.conclusion == "" {
 			w.After(gate+w.Between(2*time.Second, 15*time.Second), func() { w.startLeg(run, i, l) })

@@ -51,6 +51,8 @@ func (s *storage) current(change *queue.Change) bool {
 }
 
 func (s *storage) apply(change *queue.Change, version string) error {
+	// Listings share the old slice.
+	s.tickets = slices.Clone(s.tickets)
 	for _, t := range change.Put {
 		t.Version = version
 		if i := s.index(t.ID); i >= 0 {
@@ -77,9 +79,16 @@ func (s *storage) apply(change *queue.Change, version string) error {
 }
 
 // Pending returns the tickets that need a clock.
-func (w *World) Pending() []queue.Ticket {
-	return slices.DeleteFunc(slices.Clone(w.storage.tickets), func(t queue.Ticket) bool { return !t.Waiting() && !t.InFlight() })
+func (w *World) Pending() (pending []queue.Ticket) {
+	for _, t := range w.storage.tickets {
+		if needsClock(t) {
+			pending = append(pending, t)
+		}
+	}
+	return pending
 }
+
+func needsClock(t queue.Ticket) bool { return t.Waiting() || t.InFlight() }
 
 // store is a queue.Store, as one process reaches it.
 type store struct{ *Process }
@@ -87,7 +96,7 @@ type store struct{ *Process }
 func (s store) Load(ctx context.Context) (queue.Snapshot, error) {
 	err := s.Call(ctx, "load", func() error {
 		if !s.disabled || s.world.Flaw != NoSecondListing {
-			s.listed = queue.Snapshot{Tickets: slices.Clone(s.world.storage.tickets), Timer: s.world.storage.timer}
+			s.listed = queue.Snapshot{Tickets: s.world.storage.tickets, Timer: s.world.storage.timer}
 		}
 		return nil
 	})
@@ -121,11 +130,12 @@ func (s store) Swap(ctx context.Context, change *queue.Change) error {
 }
 
 func (s store) observe(written []queue.Ticket) {
-	pending := s.world.Pending()
 	for _, t := range written {
-		s.Infof("ticket %s is %s", t.ID, t.Standing())
-		watched := slices.ContainsFunc(pending, func(old queue.Ticket) bool { return old.ID == t.ID })
-		s.owesClock = s.owesClock || !watched && (t.Waiting() || t.InFlight())
+		if s.world.Trace != nil {
+			s.Infof("ticket %s is %s", t.ID, t.Standing())
+		}
+		i := s.world.storage.index(t.ID)
+		s.owesClock = s.owesClock || needsClock(t) && (i < 0 || !needsClock(s.world.storage.tickets[i]))
 		if t.State == queue.Waking {
 			s.roused = slices.Clone(written)
 		}

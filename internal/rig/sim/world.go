@@ -28,7 +28,11 @@ type Config struct {
 	Disturb func(p *Process, call string) Disturbance
 	// Stored, if set, sees every ticket that is written.
 	Stored func(queue.Ticket)
-	Flaw   Flaw
+	// Stranded, if set, is told when nothing runs, a ticket needs a clock, and no cron is enabled.
+	// It is excused if a process broke off while it owed the queue a clock: between a write and enabling
+	// the waker, or between disabling it and the second listing. Only a later step mends that.
+	Stranded func(excused bool)
+	Flaw     Flaw
 	// Trace, if set, takes every call and every line of every log.
 	Trace func(line string)
 }
@@ -38,9 +42,6 @@ type World struct {
 	Config
 	Rand *rand.Rand
 	Bill Bill
-	// Unguarded says that a process broke off while it owed the queue a clock: between a write and
-	// enabling the waker, or between disabling it and the second listing. Only a later step mends that.
-	Unguarded bool
 
 	now       time.Time
 	agenda    agenda
@@ -49,6 +50,9 @@ type World struct {
 	storage   storage
 	workflows map[string]*Workflow
 	runs      []*Run
+	timers    map[string]int
+	// excused lasts from such a breaking off until a cron is seen enabled.
+	excused bool
 }
 
 // Bill is the runner minutes so far. GitHub rounds each job up to a whole minute.
