@@ -27,13 +27,21 @@ jobs: {work: {runs-on: ubuntu-latest, steps: [{id: claude, uses: comeback-action
 // container is the action's step on a fresh runner, started as GitHub starts it.
 type container struct {
 	*exec.Cmd
-	t      *testing.T
+	t      testing.TB
 	runner *hub.Runner
 	step   *hub.Step
 }
 
 func (r *repository) container(run hub.Run, with map[string]string) container {
-	runner := must(r.StartJob(run.ID, ""))
+	return r.step(must(r.StartJob(run.ID, "")), with)
+}
+
+func (r *repository) step(runner *hub.Runner, with map[string]string) container {
+	step := r.configure(runner, with)
+	return container{lab.Container(r.t, runner, step, "run"), r.t, runner, step}
+}
+
+func (r *repository) configure(runner *hub.Runner, with map[string]string) *hub.Step {
 	config := hub.StepConfig{
 		ID: "claude", Action: filepath.Join(lab.Source(), "action.yml"),
 		Inputs: map[string]string{"claude_code_oauth_token": subscription, "claude_path": lab.ClaudePath},
@@ -41,8 +49,7 @@ func (r *repository) container(run hub.Run, with map[string]string) container {
 	}
 	maps.Copy(config.Inputs, with)
 	maps.Copy(config.Env, r.act.Env)
-	step := must(runner.Step(config))
-	return container{lab.Container(r.t, runner, step, "run"), r.t, runner, step}
+	return must(runner.Step(config))
 }
 
 func (r *repository) scheduled() hub.Run { return must(r.StartRun(hub.Trigger{Workflow: jobFile})) }
@@ -87,7 +94,7 @@ func TestTheJobIsTheRunnersUserAndSeesNoneOfTheStepsSecrets(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRepository(t, oneJob)
 			r.api.SetScript(anthropic.Replies(anthropic.Bash(look), anthropic.Text("Done.")))
-			with["state_key"] = "the-key-that-seals-this-repository's-checkpoints"
+			with["state_key"] = stateKey
 			c := r.container(r.scheduled(), with)
 			c.succeed("completed")
 

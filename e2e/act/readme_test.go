@@ -72,25 +72,3 @@ func TestTheReadmeWorkflowComesBackAtTheReset(t *testing.T) {
 	r.noTurnRepeated(3)
 	r.fallsIdle()
 }
-
-func TestAPullRequestGoesRedAndThenGreen(t *testing.T) {
-	// gh sends GH_TOKEN to github.com alone.
-	example := strings.Replace(projectFile("examples/pull-request-review.yml"), "GH_TOKEN:", "GH_ENTERPRISE_TOKEN:", 1)
-	r := newRepository(t, preinstalled(example))
-	r.turns("No bugs.", anthropic.Bash("git diff HEAD"))
-	number := must(r.OpenPull("fix", map[string]string{"main.go": "package main\n"}))
-
-	first := r.act.Start(t, hub.Trigger{Workflow: jobFile, Number: number})
-	r.ended(first, hub.Failure, r.reset.Format("15:04"))
-
-	second := r.wake()
-	r.ended(second, hub.Success)
-	if second.ID != first.ID || second.Attempt != 2 || len(r.Calls("POST", "/dispatches")) != 0 {
-		t.Errorf("attempt %d of run %d finished the work, want a re-run of %d", second.Attempt, second.ID, first.ID)
-	}
-	if comments := r.Issues()[0].Comments; len(comments) != 2 || comments[1].Body != "No bugs." {
-		t.Errorf("the pull request has %+v, want comeback's one comment and then the review", comments)
-	}
-	r.noTurnRepeated(2)
-	r.fallsIdle()
-}

@@ -24,6 +24,7 @@ const (
 	jobFile      = "job.yml"
 	subscription = "sk-ant-oat01-made-up-for-this-test"
 	apiKey       = "sk-ant-api03-made-up-for-this-test"
+	stateKey     = "the-key-that-seals-this-repository's-checkpoints"
 	// A job wakes a minute after its reset, plus up to a minute of jitter.
 	margin = 3 * time.Minute
 )
@@ -32,18 +33,20 @@ const (
 // Its tests take turns, because act names containers after their workflows.
 type repository struct {
 	*hub.Hub
-	t     *testing.T
+	t     testing.TB
 	act   lab.Act
 	api   *anthropic.Server
 	clock *rig.Clock
 	reset time.Time
-	clone string // the user's own
+	limit func() anthropic.Reply // what turns refuses with
+	clone string                 // the user's own
 }
 
-func newRepository(t *testing.T, workflow string) *repository {
+func newRepository(t testing.TB, workflow string) *repository {
 	// The CLI words a reset by the machine's time, so the moved clock starts there.
 	now := time.Now().UTC()
 	r := &repository{t: t, clock: rig.NewClock(now), reset: now.Add(3 * time.Hour).Truncate(time.Hour), clone: t.TempDir()}
+	r.limit = func() anthropic.Reply { return anthropic.SessionLimit(r.reset) }
 	r.Hub = hubtest.Start(t, hub.Config{Clock: r.clock})
 	r.api = anthropic.Start(anthropic.Replies(anthropic.Unauthorized()))
 	t.Cleanup(r.api.Close)
@@ -136,12 +139,17 @@ func (r *repository) wake() lab.Result {
 	return r.act.Run(r.t, r.queued().ID)
 }
 
-// fallsIdle checks that the job's ticket has ended, and that each cron then turns itself off.
-func (r *repository) fallsIdle() {
+func (r *repository) ticketEnded() {
 	r.t.Helper()
 	if status := r.comeback("status", "--json"); gjson.Get(status, "tickets.#.state").Raw != `["ended"]` {
 		r.t.Errorf("the queue is %s", status)
 	}
+}
+
+// fallsIdle checks that the job's ticket has ended, and that each cron then turns itself off.
+func (r *repository) fallsIdle() {
+	r.t.Helper()
+	r.ticketEnded()
 	for _, file := range []string{inputs.WakerFile, inputs.TimerFile} {
 		if r.WorkflowState(file) == hub.Active {
 			r.tick(file, r.clock.Now().Add(inputs.WakerPeriod))
@@ -162,7 +170,7 @@ func (r *repository) turns(answer string, calls ...anthropic.Reply) {
 	r.api.SetScript(func(request anthropic.Request) anthropic.Reply {
 		switch done := request.ToolResults; {
 		case done > 0 && r.clock.Now().Before(r.reset):
-			return anthropic.SessionLimit(r.reset)
+			return r.limit()
 		case done < len(calls):
 			return calls[done]
 		}

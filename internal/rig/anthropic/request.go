@@ -26,6 +26,8 @@ type Request struct {
 	Body         []byte
 	// Status is the status of the reply. It is set in the server's log, and zero in a Script.
 	Status int
+
+	bedrock bool
 }
 
 func parseRequest(r *http.Request, body []byte) Request {
@@ -39,6 +41,7 @@ func parseRequest(r *http.Request, body []byte) Request {
 		Header:     r.Header,
 		Body:       body,
 	}
+	request.readBedrockPath()
 	for _, content := range gjson.GetBytes(body, `messages.#(role=="user")#.content`).Array() {
 		for _, block := range content.Array() {
 			if block.Get("type").Str == "tool_result" {

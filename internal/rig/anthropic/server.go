@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -29,7 +30,7 @@ func Replies(first Reply, rest ...Reply) Script {
 
 // Server is the API on a loopback port.
 type Server struct {
-	// URL is the value for ANTHROPIC_BASE_URL.
+	// URL is the value for ANTHROPIC_BASE_URL or ANTHROPIC_BEDROCK_BASE_URL.
 	URL string
 
 	http     *httptest.Server
@@ -96,10 +97,11 @@ func (s *Server) answer(request Request) Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	reply, log := Error(http.StatusNotFound, "not_found_error", "Not found"), &s.others
-	switch request.Path {
-	case "/v1/messages":
+	// A relay's address can have a path of its own.
+	switch {
+	case request.bedrock, strings.HasSuffix(request.Path, "/v1/messages"):
 		reply, log = s.script(request), &s.requests
-	case "/v1/messages/count_tokens":
+	case strings.HasSuffix(request.Path, "/v1/messages/count_tokens"):
 		reply = Raw(http.StatusOK, "application/json", `{"input_tokens":100}`)
 	}
 	request.Status = reply.status(request.Stream)

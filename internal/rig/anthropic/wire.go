@@ -61,7 +61,7 @@ func (r Reply) write(w http.ResponseWriter, request Request) {
 		w.WriteHeader(r.code)
 		_, _ = io.WriteString(w, r.body)
 	case request.Stream:
-		r.stream(w, r.message(request.Model))
+		r.stream(w, r.message(request.Model), request.bedrock)
 	default:
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(r.message(request.Model))
@@ -80,10 +80,14 @@ func (r Reply) message(model string) message {
 	return m
 }
 
-func (r Reply) stream(w http.ResponseWriter, m message) {
-	w.Header().Set("Content-Type", "text/event-stream")
+func (r Reply) stream(w http.ResponseWriter, m message, bedrock bool) {
+	contentType, frame := "text/event-stream", serverSentEvent
+	if bedrock {
+		contentType, frame = "application/vnd.amazon.eventstream", bedrockChunk
+	}
+	w.Header().Set("Content-Type", contentType)
 	sendRaw := func(kind string, data []byte) {
-		_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, data)
+		_, _ = w.Write(frame(kind, data))
 		_ = http.NewResponseController(w).Flush()
 	}
 	send := func(e event) { sendRaw(e.Type, encode(e)) }
@@ -103,6 +107,10 @@ func (r Reply) stream(w http.ResponseWriter, m message) {
 	}
 	send(event{Type: "message_delta", Delta: delta{StopReason: m.StopReason}, Usage: &m.Usage})
 	send(event{Type: "message_stop"})
+}
+
+func serverSentEvent(kind string, data []byte) []byte {
+	return fmt.Appendf(nil, "event: %s\ndata: %s\n\n", kind, data)
 }
 
 // split returns the block as a stream opens it, and the delta that fills it.

@@ -17,11 +17,17 @@ import (
 )
 
 // Act carries out a hub's runs with act, each job in a fresh container on a fresh clone.
-// Workflows use the project as comeback-action/comeback@v1. Any other action only logs "stand-in for NAME".
+// Workflows use the project as comeback-action/comeback@v1. Any other action only logs "stand-in for NAME",
+// unless Actions has it.
 type Act struct {
 	Hub     *hub.Hub
 	Secrets map[string]string
+	Vars    map[string]string
 	Env     map[string]string // for every step, as a workflow's env is
+	// Actions are the action.yml of stand-ins that do something, by owner/name.
+	Actions map[string]string
+	// Programs are the content of executables that come first on the runner's PATH, and not on a Docker action's.
+	Programs map[string]string
 }
 
 // Result is what happened in one attempt of a run.
@@ -78,17 +84,21 @@ func (a Act) command(t testing.TB, runner *hub.Runner) *exec.Cmd {
 	workflow := filepath.Join(t.TempDir(), run.Workflow)
 	writeFile(t, workflow, []byte(forAct(string(text))), 0o644)
 	source, actions := copyProject(t)
+	a.deepen(t, runner, string(text))
 	handOver(t, runner)
 
-	args := append(stubActions(t, string(text)+actions),
+	args := append(stubActions(t, string(text)+actions, a.Actions),
 		run.Event, "--workflows", workflow, "--job", runner.Job.Key, "--eventpath", runner.EventPath,
 		"--actor", run.Actor, "--defaultbranch", hub.DefaultBranch, "--local-repository", project+release+"="+source,
 		"--platform", "ubuntu-latest="+runnerImage, "--platform", "ubuntu-slim="+runnerImage,
-		"--container-options", claudeMount(), "--container-daemon-socket", "-", "--network", "host",
+		"--container-options", a.mounts(t), "--container-daemon-socket", "-", "--network", "host",
 		"--bind", "--rm", "--json", "--pull=false", "--action-offline-mode", "--no-cache-server",
 		"--secret", "GITHUB_TOKEN="+runner.Token)
 	for name, value := range a.Secrets {
 		args = append(args, "--secret", name+"="+value)
+	}
+	for name, value := range a.Vars {
+		args = append(args, "--var", name+"="+value)
 	}
 	for name, value := range runner.Job.Matrix {
 		args = append(args, "--matrix", name+":"+value)
@@ -99,6 +109,30 @@ func (a Act) command(t testing.TB, runner *hub.Runner) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "act", args...)
 	cmd.Dir, cmd.Env = runner.Workspace, append(engineEnv(t.TempDir()), "ACT_DISABLE_VERSION_CHECK=1")
 	return cmd
+}
+
+// deepen honours the checkout's fetch-depth, since act skips that step.
+func (a Act) deepen(t testing.TB, runner *hub.Runner, workflow string) {
+	t.Helper()
+	if depth := fetchDepth.FindStringSubmatch(workflow); depth != nil {
+		bare, err := a.Hub.Git("rev-parse", "--absolute-git-dir")
+		check(t, err)
+		_, err = runner.Git("fetch", "--quiet", "--depth="+depth[1], "file://"+bare, runner.Run.SHA)
+		check(t, err)
+	}
+}
+
+// mounts are for each container of one job. GitHub shares runner.temp with a Docker action, and for act that is /tmp.
+func (a Act) mounts(t testing.TB) string {
+	t.Helper()
+	temp, programs := t.TempDir(), t.TempDir()
+	check(t, os.Chmod(temp, os.ModeSticky|os.ModePerm))
+	mounts := []string{ClaudeMount(), "--volume=" + temp + ":/tmp"}
+	for name, content := range a.Programs {
+		writeFile(t, filepath.Join(programs, name), []byte(content), 0o755)
+		mounts = append(mounts, "--volume="+filepath.Join(programs, name)+":/usr/local/go/bin/"+name)
+	}
+	return strings.Join(mounts, " ")
 }
 
 // env tells act which run this is. The paths, and the job's own name, are act's to set.

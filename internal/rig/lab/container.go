@@ -34,7 +34,7 @@ func Container(t testing.TB, runner *hub.Runner, step *hub.Step, args ...string)
 		{runner.Temp, "/github/runner_temp"},
 		{Socket, "/var/run/docker.sock"},
 	}
-	command := []string{"run", "--rm", "--pull=never", "--network=host", "--workdir=/github/workspace", "--env=HOME=/github/home", claudeMount()}
+	command := []string{"run", "--rm", "--pull=never", "--network=host", "--workdir=/github/workspace", "--env=HOME=/github/home", ClaudeMount()}
 	for _, m := range mounts {
 		command = append(command, "--volume="+m.host+":"+m.inside)
 	}

@@ -96,7 +96,9 @@ func (m *materials) gather(ctx context.Context) error {
 	m.source = filepath.Dir(goMod)
 	debian := make(chan error, 1)
 	go func() { debian <- m.gatherDebian(ctx) }()
-	return errors.Join(m.gatherModules(ctx), m.gatherClaude(ctx), hubtest.Prepare(), <-debian)
+	// This downloads the modules of the examples, which tests build.
+	_, examples := rig.Output(exec.CommandContext(ctx, "go", "-C", m.source, "list", "-deps", "./examples/..."))
+	return errors.Join(examples, m.gatherModules(ctx), m.gatherClaude(ctx), hubtest.Prepare(), <-debian)
 }
 
 // Source returns the root of the module under test.

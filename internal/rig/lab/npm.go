@@ -32,7 +32,8 @@ func (m *materials) gatherClaude(ctx context.Context) (err error) {
 	return err
 }
 
-func claudeMount() string { return "--volume=" + stock.claude + ":" + ClaudePath + ":ro" }
+// ClaudeMount is the flag of `docker run` that puts the CLI at ClaudePath.
+func ClaudeMount() string { return "--volume=" + stock.claude + ":" + ClaudePath + ":ro" }
 
 // NPMRegistry serves the pinned CLI's real packages on loopback, and returns the value for npm_config_registry.
 func NPMRegistry(t testing.TB) string {

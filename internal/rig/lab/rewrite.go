@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -31,6 +32,7 @@ const (
 var (
 	noDeployment = regexp.MustCompile(`(?m)^ *deployment: false.*\n|, *deployment: false`)
 	ownAction    = regexp.MustCompile(`uses: \$(/\S+)`)
+	fetchDepth   = regexp.MustCompile(`fetch-depth: ([1-9]\d*)`)
 	anyAction    = regexp.MustCompile(`uses: ([\w-]+/[\w.-]+)(/[^@\s]+)?(@\S+)`)
 )
 
@@ -65,8 +67,8 @@ func copyProject(t testing.TB) (dir, actions string) {
 	return dir, actions
 }
 
-// stubActions returns act's flags that replace every third party's action in text with a line in the log.
-func stubActions(t testing.TB, text string) []string {
+// stubActions returns act's flags that replace every third party's action in text with its stand-in, or a line in the log.
+func stubActions(t testing.TB, text string, standIns map[string]string) []string {
 	t.Helper()
 	stubs := t.TempDir()
 	var flags []string
@@ -74,7 +76,7 @@ func stubActions(t testing.TB, text string) []string {
 		repo, path, ref := use[1], use[2], use[3]
 		if repo != project {
 			stub := "name: stub\ndescription: stub\nruns: {using: composite, steps: [{shell: bash, run: echo stand-in for " + repo + path + "}]}\n"
-			writeFile(t, filepath.Join(stubs, repo, path, "action.yml"), []byte(stub), 0o644)
+			writeFile(t, filepath.Join(stubs, repo, path, "action.yml"), []byte(cmp.Or(standIns[repo], stub)), 0o644)
 			flags = append(flags, "--local-repository="+repo+ref+"="+filepath.Join(stubs, repo))
 		}
 	}

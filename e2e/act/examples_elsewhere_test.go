@@ -1,0 +1,146 @@
+//go:build e2e && linux
+
+package act_test
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/comeback-action/comeback/internal/rig"
+	"github.com/comeback-action/comeback/internal/rig/anthropic"
+	"github.com/comeback-action/comeback/internal/rig/hub"
+	"github.com/comeback-action/comeback/internal/rig/lab"
+)
+
+func readReadme() anthropic.Reply {
+	return anthropic.Tool("Read", map[string]string{"file_path": "README.md"})
+}
+
+func relay(t *testing.T, e example) {
+	const token = "made-up-token-of-the-relay"
+	r := e.repository(t)
+	delete(r.act.Env, "ANTHROPIC_BASE_URL")
+	r.act.Vars, r.act.Secrets = map[string]string{"RELAY_URL": r.api.URL + "/claude/"}, map[string]string{"RELAY_TOKEN": token}
+	r.limit = r.untilReset
+	r.turns("None.", readReadme())
+
+	e.goesRound(r, hub.Trigger{})
+	for _, request := range r.api.Requests() {
+		if h := request.Header; request.Path != "/claude/v1/messages" || h.Get("Authorization") != "Bearer "+token || h.Get("X-Api-Key") != "" {
+			t.Errorf("the relay got %s with %v", request.Path, h)
+		}
+	}
+	r.noTurnRepeated(2)
+}
+
+// As with a real role, each run gets other keys.
+const configureAWS = `
+name: stand-in
+description: stand-in
+inputs: {role-to-assume: {}, aws-region: {}}
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: |
+        test -n "${{ inputs.role-to-assume }}"
+        printf '%s\n' AWS_REGION=${{ inputs.aws-region }} AWS_{ACCESS_KEY_ID=id,SECRET_ACCESS_KEY=secret,SESSION_TOKEN=token}-made-up-$GITHUB_RUN_ID >>"$GITHUB_ENV"
+`
+
+func bedrock(t *testing.T, e example) {
+	r := e.repository(t)
+	r.act.Actions = map[string]string{"aws-actions/configure-aws-credentials": configureAWS}
+	r.act.Vars, r.act.Secrets = map[string]string{"AWS_ROLE": "made-up"}, map[string]string{"COMEBACK_STATE_KEY": stateKey}
+	delete(r.act.Env, "ANTHROPIC_BASE_URL")
+	r.act.Env["ANTHROPIC_BEDROCK_BASE_URL"], r.act.Env["AWS_ENDPOINT_URL"], r.act.Env["AWS_EC2_METADATA_DISABLED"] = r.api.URL, r.api.URL, "true"
+	r.act.Env["CLAUDE_CODE_MAX_RETRIES"] = "0" // The CLI would back off for minutes.
+	r.limit = anthropic.Throttled
+	r.turns("None.", readReadme())
+
+	first, second := e.goesRound(r, hub.Trigger{})
+	r.ended(first, hub.Success, "limit_kind=api_rate", "limit_source=cloud")
+	signature := r.lastRequest().Header.Get("Authorization")
+	if !strings.Contains(signature, fmt.Sprintf("Credential=id-made-up-%d/", second.ID)) || !strings.Contains(signature, "/us-east-1/bedrock/") {
+		t.Errorf("the last request was signed %q", signature)
+	}
+	r.noTurnRepeated(2)
+}
+
+func batch(t *testing.T, e example) {
+	// The runner would take minutes to compile the SDK.
+	program := filepath.Join(t.TempDir(), "batch")
+	must(rig.Output(exec.CommandContext(t.Context(), "go", "-C", lab.Source(), "build", "-o", program, "./examples/batch")))
+	r := e.repository(t, "go run ./examples/batch", "batch")
+	r.act.Programs = map[string]string{"batch": string(must(os.ReadFile(program)))}
+	must(r.Commit(hub.DefaultBranch, map[string]string{"examples/batch/questions.txt": "Why?\n"}))
+	indexed := 0
+	r.api.SetScript(func(request anthropic.Request) anthropic.Reply {
+		switch {
+		case request.LastUserText != "Why?":
+			indexed++
+			return anthropic.Text("An entry.")
+		case r.clock.Now().Before(r.reset):
+			return r.untilReset()
+		}
+		return anthropic.Text("Because.")
+	})
+
+	first, second := e.goesRound(r, hub.Trigger{})
+	if strings.Contains(first.Log, "cat answers.md") || !strings.Contains(second.Log, "cat answers.md") {
+		t.Error("the answers were not published by the second run alone")
+	}
+	if got := string(must(os.ReadFile(filepath.Join(second.Workspace, "answers.md")))); got != "## Why?\n\nBecause.\n" || indexed != 1 {
+		t.Errorf("after indexing the document %d times, the answers are %q", indexed, got)
+	}
+}
+
+// Outside Actions the clock cannot be moved, so the wait is cut short, as by a reboot, and cron starts the script again.
+func builder(t *testing.T, e example) {
+	r, home := newRepository(t, oneJob), t.TempDir()
+	must(0, os.MkdirAll(filepath.Join(home, ".config/builder"), 0o700))
+	for name, text := range map[string]string{
+		"builder.sh":            e.with(t, "comeback run", "comeback run --claude-path "+lab.ClaudePath),
+		".config/builder/token": subscription + "\n",
+		".gitconfig":            "[user]\nname = Builder\nemail = builder@example.com\n",
+	} {
+		must(0, os.WriteFile(filepath.Join(home, name), []byte(text), must(os.Stat(filepath.Join(lab.Source(), "examples/builder.sh"))).Mode()))
+	}
+	_, crontab, _ := strings.Cut(e.text, "* * * ")
+	line, _, _ := strings.Cut(crontab, " >>")
+	cron := func() *exec.Cmd {
+		return lab.Docker(t.Context(), "run", "--rm", "--network=host", lab.ClaudeMount(), "--volume="+home+":/root", "--volume="+r.clone+":/root/project",
+			"--env=ANTHROPIC_BASE_URL="+r.api.URL, "--env=CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+			"--entrypoint=tini", lab.Image, "-g", "--", "sh", "-c", line+" 2>&1")
+	}
+	committed := func() string { return must(r.Git("-C", r.clone, "show", "--format=%s", "--name-only")) }
+	before := committed()
+	r.turns("Done.", anthropic.Write("one", "1\n"), anthropic.Write("two", "2\n"))
+
+	first := cron()
+	log := bufio.NewScanner(must(first.StdoutPipe()))
+	must(0, first.Start())
+	waited := false
+	for log.Scan() {
+		t.Log(log.Text())
+		if !waited && strings.Contains(log.Text(), "Waiting until") {
+			waited = true
+			must(0, first.Process.Signal(syscall.SIGTERM))
+		}
+	}
+	if err := first.Wait(); err == nil || !waited || committed() != before || e.claim != "Waits, then resumes" {
+		t.Fatalf("%q: it waited: %v, ended with %v, and left the commit %q", e.claim, waited, err, committed())
+	}
+
+	r.clock.Set(r.reset)
+	t.Log(must(rig.Output(cron())))
+	if got := committed(); got != "Do the next item in TODO.md\n\none\ntwo" {
+		t.Errorf("the last commit is %q", got)
+	}
+	r.noTurnRepeated(3)
+}
