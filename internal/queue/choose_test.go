@@ -108,4 +108,9 @@ func TestAStepThatIsDoneAgainJoinsTheJobThatWasWoken(t *testing.T) {
 			t.Errorf("run %d: got origin %d, want %d", id, got, want)
 		}
 	}
+	// A job that the leg has really worked on outranks one that it only looks woken for.
+	worked := after(step(9).NewTicket(nil), park(run(9)), take(step(2)), finish(run(2), queue.Completed, true))
+	if got := step(2, second).NewTicket([]queue.Ticket{worked, later}).Origin; got != 9 {
+		t.Errorf("got origin %d, want 9", got)
+	}
 }

@@ -48,10 +48,14 @@ func (c Claimant) sameText(t Ticket) bool { return t.Prompt == digest(t.ID, c.Te
 func (c Claimant) NewTicket(tickets []Ticket) Ticket {
 	t := Ticket{Format: Format, ID: c.Seat.idPrefix() + Nonce(), Seat: c.Seat, Origin: c.Run.ID, Run: c.Run, Target: c.Target, Attempt: 1}
 	t.Prompt = digest(t.ID, c.Text)
+	// The step joins the job that its leg has been working on, or else the one that the run has come for.
+	if other, ok := first(tickets,
+		func(other Ticket) bool { return other.Seat.Leg == c.Seat.Leg && other.Run == c.Run },
+		func(other Ticket) bool { return other.Live() && c.tiedTo(other, tickets) },
+	); ok {
+		t.Origin = other.Origin
+	}
 	for _, other := range tickets {
-		if other.Seat.Leg == c.Seat.Leg && (other.Run == c.Run || other.Live() && c.tiedTo(other, tickets)) {
-			t.Origin = other.Origin
-		}
 		// A new push to a pull request keeps the comment that the last one began.
 		if other.Seat.Step == c.Seat.Step && other.Target.Thread.Number == c.Target.Thread.Number && other.News.Comment != 0 {
 			t.News.Comment = other.News.Comment
