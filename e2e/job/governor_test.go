@@ -26,9 +26,9 @@ func TestHopelessRefusalIsAskedForOnce(t *testing.T) {
 		reply anthropic.Reply
 		want  with
 	}{
-		"spend cap":   {anthropic.SpendCap(lifted), with{"status": "parked", "limit_kind": "spend_cap", "limit_source": "anthropic", "reset_at": clock.RFC3339(lifted)}},
-		"no credit":   {anthropic.NoCredit(), with{"status": "failed", "limit_kind": "credit"}},
-		"bad key":     {anthropic.Unauthorized(), with{"status": "failed", "limit_kind": "none", "failure_kind": "auth"}},
+		"spend cap": {anthropic.SpendCap(lifted), with{"status": "parked", "limit_kind": "spend_cap", "limit_source": "anthropic", "reset_at": clock.RFC3339(lifted)}},
+		"no credit": {anthropic.NoCredit(), with{"status": "failed", "limit_kind": "credit"}},
+		"bad key":   {anthropic.Unauthorized(), with{"status": "failed", "limit_kind": "none", "failure_kind": "auth"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t)

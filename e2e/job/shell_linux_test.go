@@ -16,7 +16,9 @@ import (
 	"github.com/comeback-action/comeback/internal/rig/world/worldtest"
 )
 
-var writeFlags = []string{"--prompt", "Write.", "--claude-args", mayEdit}
+func writeFlags(more ...string) []string {
+	return append([]string{"--prompt", "Write.", "--claude-args", mayEdit}, more...)
+}
 
 // onTerminal runs comeback on a pseudo-terminal, types Ctrl-C when it shows cue, and returns all that it showed.
 func onTerminal(t *testing.T, environ, args []string, cue string) (shown string, exitCode int) {
@@ -51,13 +53,13 @@ func TestCtrlCInTheCountdownLeavesTheJobParked(t *testing.T) {
 	r := start(t)
 	r.Reply(write("a.md"), sessionLimit(r), write("b.md"), done)
 	me := r.Person()
-	shown, code := onTerminal(t, me.Environ, me.RunArgs(writeFlags...), "Resuming in")
+	shown, code := onTerminal(t, me.Environ, me.RunArgs(writeFlags()...), "Resuming in")
 	if code != 75 {
 		t.Errorf("it exited %d, want 75", code)
 	}
 	worldtest.Contains(t, "the terminal", shown, "Stopped by the session limit", "run the same command")
 
-	me.Run(t.Context(), append(writeFlags, "--json")...).Want(0, with{"status": "completed", "attempt": "2"}).Leaves("a.md", "b.md")
+	me.Run(t.Context(), writeFlags("--json")...).Want(0, with{"status": "completed", "attempt": "2"}).Leaves("a.md", "b.md")
 	r.WantAsked(0, 1, 1, 2)
 }
 
@@ -78,12 +80,12 @@ func TestClosedPipeDoesNotLoseTheJob(t *testing.T) {
 	check(err)
 	defer writeEnd.Close()
 	check(readEnd.Close())
-	cmd := exec.CommandContext(t.Context(), binary, me.RunArgs(append(writeFlags, "--no-wait")...)...)
+	cmd := exec.CommandContext(t.Context(), binary, me.RunArgs(writeFlags("--no-wait")...)...)
 	cmd.Env, cmd.Stdout = me.Environ, writeEnd
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 75 {
 		t.Errorf("got %v, want exit 75", err)
 	}
-	me.Run(t.Context(), writeFlags...).Want(0, nil)
+	me.Run(t.Context(), writeFlags("--no-wait")...).Want(0, nil)
 	r.WantAsked(0, 1, 1)
 }
 
@@ -94,7 +96,7 @@ func TestOwnLoginGoesThroughALimit(t *testing.T) {
 	me.Unset("CLAUDE_CODE_OAUTH_TOKEN")
 	// Whatever else a CLI with a login asks for ends at the stand-in too.
 	me.Environ = append(me.Environ, "HTTPS_PROXY="+r.API.URL, "NO_PROXY=127.0.0.1")
-	flags := append(writeFlags, "--no-wait", "--json")
+	flags := writeFlags("--no-wait", "--json")
 	me.Run(t.Context(), flags...).Want(2, failed).Says("no Claude credential", "log in")
 
 	me.Save(".claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "made-up-login", "expiresAt": 4102444800000, "scopes": ["user:inference"], "subscriptionType": "max"}}`)

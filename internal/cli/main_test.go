@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -76,12 +77,14 @@ func start(t *testing.T, extra ...files) *worldtest.Repo {
 
 // workflow is the usual workflow with pairs of old and new text replaced.
 func workflow(pairs ...string) files {
-	for i := 0; i < len(pairs); i += 2 {
-		if !strings.Contains(worldtest.Workflow, pairs[i]) {
-			panic("the workflow has no " + pairs[i])
+	text := worldtest.Workflow
+	for pair := range slices.Chunk(pairs, 2) {
+		if !strings.Contains(text, pair[0]) {
+			panic("the workflow has no " + pair[0])
 		}
+		text = strings.Replace(text, pair[0], pair[1], 1)
 	}
-	return files{worldtest.WorkflowPath: strings.NewReplacer(pairs...).Replace(worldtest.Workflow)}
+	return files{worldtest.WorkflowPath: text}
 }
 
 // and joins maps. The last value of a name counts.

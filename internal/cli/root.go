@@ -20,9 +20,11 @@ import (
 var version string
 
 // ExitCode is the process's exit code. As an error, it means that the reason has been printed.
-type ExitCode int
+type ExitCode int //nolint:errname // it is a code first, and an error only on its way out of cobra
 
 // The exit codes.
+//
+//nolint:errname // as above
 const (
 	ExitOK     ExitCode = 0
 	ExitFailed ExitCode = 1

@@ -68,7 +68,7 @@ func (c *cli) run(prompt string) error {
 		c.session = c.resume
 		saved, err := os.ReadFile(c.path())
 		if err != nil || json.Unmarshal(saved, &c.messages) != nil || os.Getenv("FAKE_REFUSE_RESUME") != "" {
-			return errors.New("No conversation found with session ID: " + c.session) //nolint:staticcheck // the CLI's own words
+			return errors.New("No conversation found with session ID: " + c.session)
 		}
 	}
 	if prompt == "" {
