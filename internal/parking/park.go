@@ -92,11 +92,7 @@ func (k *Queued) save(ctx context.Context, r job.Result) (*io.SectionReader, err
 	if k.Workspace == nil || k.current && !r.Changed {
 		return nil, nil
 	}
-	sealed, err := k.Workspace.Save(ctx, k.ticket.ID, r.Progress)
-	if err != nil {
-		return nil, fmt.Errorf("save the work: %w", err)
-	}
-	return sealed, nil
+	return k.Workspace.Save(ctx, k.ticket.ID, r.Progress)
 }
 
 // End ends the ticket that this run took. A job that never parked leaves none, unless a later step may need its work.
