@@ -63,7 +63,7 @@ func (b *bench) steps(ctx context.Context) error {
 
 // sourceTree is a repository of files of about 1 KB, twenty to a folder.
 func sourceTree(count int) map[string]string {
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // the same tree in every run
 	files := map[string]string{".github/workflows/job.yml": workflow, ".gitignore": "*.o\n/build/\n"}
 	for i := range count {
 		var text []byte

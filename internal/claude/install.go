@@ -43,6 +43,10 @@ type Installer struct {
 	// Env is npm's whole environment, or nil for this process's own.
 	// npm reads HOME's .npmrc, so HOME should not be the job's.
 	Env []string
+	// UserCache, if set, is a second cache that belongs to User. It is for a container, whose own
+	// cache ends with the step and may leave nothing of root's behind.
+	UserCache string
+	User      *syscall.Credential
 }
 
 // Install is Installer.Install with this process's environment.
@@ -78,11 +82,26 @@ func (i Installer) Install(ctx context.Context) (string, error) {
 	if exact && exists(i.path(version)) {
 		return i.path(version), nil
 	}
+	usersCopy := Installer{CacheDir: i.UserCache}.path(version)
+	shared := exact && i.UserCache != ""
+	if shared && exists(usersCopy) {
+		return usersCopy, nil
+	}
 	path, err := i.fetch(ctx, version, exact)
 	if err != nil {
 		return "", fmt.Errorf("install the Claude CLI %s: %w", version, err)
 	}
+	if shared {
+		i.copyAsUser(ctx, path, usersCopy)
+	}
 	return path, nil
+}
+
+// copyAsUser never writes as root in a folder where a job may have left a link. If it fails, the next step installs again.
+func (i Installer) copyAsUser(ctx context.Context, from, to string) {
+	cmd := exec.CommandContext(ctx, "sh", "-c", `mkdir -p "${2%/*}" && cp -f "$1" "$2.partial" && mv -f "$2.partial" "$2"`, "sh", from, to)
+	cmd.Env, cmd.SysProcAttr = JobEnv(i.Env, nil), &syscall.SysProcAttr{Credential: i.User}
+	_ = cmd.Run()
 }
 
 func (i Installer) path(version string) string {

@@ -52,6 +52,19 @@ func TestInstallDownloadsOnceForEveryUser(t *testing.T) {
 	}
 }
 
+func TestTheNextContainerFindsTheUsersCopy(t *testing.T) {
+	installer, log := fakeInstaller(t)
+	installer.Env, installer.UserCache = os.Environ(), filepath.Join(t.TempDir(), ".cache", "comeback")
+	if _, err := installer.Install(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	installer.CacheDir = t.TempDir()
+	path, err := installer.Install(t.Context())
+	if content, _ := os.ReadFile(path); err != nil || !strings.Contains(string(content), PinnedVersion) || strings.Count(log(), "install ") != 1 {
+		t.Errorf("got %q, %v, after npm ran as:\n%s", path, err, log())
+	}
+}
+
 func TestInstallLatest(t *testing.T) {
 	installer, log := fakeInstaller(t)
 	installer.Version = "Latest"

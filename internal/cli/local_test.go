@@ -50,6 +50,30 @@ func TestCtrlCKeepsTheConversation(t *testing.T) {
 	r.WantAsked(0, 1, 1)
 }
 
+func TestAKilledProcessKeepsItsConversation(t *testing.T) {
+	r := start(t)
+	me := r.Person()
+	// What is on disk in the middle of a turn is what a kill would leave.
+	var path string
+	var left []byte
+	r.API.SetScript(func(request anthropic.Request) anthropic.Reply {
+		if request.ToolResults == 0 {
+			return write("a.md")
+		}
+		if files, _ := filepath.Glob(filepath.Join(me.Home, ".local/state/comeback/*.json")); len(files) == 1 {
+			path = files[0]
+			left, _ = os.ReadFile(path)
+		}
+		return done
+	})
+	first := me.Run(t.Context(), "--prompt", "Write.", "--json").Want(0, completed)
+	if err := os.WriteFile(path, left, 0o600); err != nil {
+		t.Fatalf("the running job had no file: %v", err)
+	}
+	me.Run(t.Context(), "--prompt", "Write.", "--json").Want(0, with{"attempt": "2", "session_id": first.Outputs["session_id"]})
+	r.WantAsked(0, 1, 1)
+}
+
 func TestSecondProcessLeavesTheJobToTheFirst(t *testing.T) {
 	r := start(t)
 	me := r.Person()

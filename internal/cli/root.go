@@ -110,9 +110,11 @@ func buildVersion() string {
 	return version
 }
 
-// getenv returns a variable's last value, as a child process would see it.
-func (a *App) getenv(name string) string {
-	for _, entry := range slices.Backward(a.Environ) {
+func (a *App) getenv(name string) string { return variable(a.Environ, name) }
+
+// variable returns a variable's last value, as a child process would see it.
+func variable(environ []string, name string) string {
+	for _, entry := range slices.Backward(environ) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
 			return value
 		}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/comeback-action/comeback/internal/checkpoint"
+	"github.com/comeback-action/comeback/internal/claude"
 	"github.com/comeback-action/comeback/internal/drill"
 	"github.com/comeback-action/comeback/internal/inputs"
 	"github.com/comeback-action/comeback/internal/job"
@@ -23,6 +24,9 @@ func (s *step) newKeeper(ctx context.Context) (job.Keeper, error) {
 		return parking.Off{Clock: s.clock}, nil
 	case !s.inActions():
 		local := &parking.Local{Path: filepath.Join(s.site.State, s.jobName()+".json"), Clock: s.clock}
+		if s.task.runsClaude && s.in.Script == "" {
+			local.NewSession = claude.NewSessionID
+		}
 		s.open = append(s.open, local)
 		return local, nil
 	}

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/url"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -14,8 +12,6 @@ import (
 	"github.com/comeback-action/comeback/internal/baseconfig"
 	"github.com/comeback-action/comeback/internal/claude"
 	"github.com/comeback-action/comeback/internal/drill"
-	"github.com/comeback-action/comeback/internal/governor"
-	"github.com/comeback-action/comeback/internal/inputs"
 	"github.com/comeback-action/comeback/internal/job"
 	"github.com/comeback-action/comeback/internal/work"
 )
@@ -41,18 +37,11 @@ func (s *step) newAgent(ctx context.Context) (agent work.Agent, err error) {
 		return agent, usageError{err}
 	}
 	set := s.task.credentials.Env()
-	if c := s.task.credentials; s.in.Governor == inputs.GovernorOn || s.in.Governor == inputs.GovernorAuto && c.Cloud == "" && !c.None() && !c.Subscription() {
-		config, err := s.governorConfig(c)
-		if err != nil {
+	if s.governed() {
+		if err := s.startGovernor(); err != nil {
 			return agent, err
 		}
-		config.MaxWait, config.Clock = s.in.MaxWait, s.clock
-		config.MaxConcurrency, config.RequestsPerMinute, config.TokensPerMinute = s.in.MaxConcurrency, s.in.RequestsPerMinute, s.in.TokensPerMinute
-		if s.governor, err = governor.Start(config); err != nil {
-			return agent, err
-		}
-		s.open, agent.Governor = append(s.open, s.governor), s.governor
-		set = append(claude.Credentials{}.Env(), s.governor.Env()...)
+		agent.Governor, set = s.governor, append(claude.Credentials{}.Env(), s.governor.Env()...)
 	}
 	agent.Process = claude.Process{
 		Dir: s.site.Dir, Env: s.jobEnv(set...), User: s.site.User, Scratch: s.site.Scratch,
@@ -69,31 +58,13 @@ func (s *step) newAgent(ctx context.Context) (agent work.Agent, err error) {
 	return agent, nil
 }
 
-// governorConfig sends requests where the user's own settings would.
-func (a *App) governorConfig(c claude.Credentials) (governor.Config, error) {
-	config := governor.Config{APIKey: c.APIKey, AuthToken: c.AuthToken, Getenv: a.getenv, Clock: a.Clock}
-	if c.Subscription() {
-		config.OAuthToken = c.OAuthToken
-	}
-	base := strings.TrimSpace(a.getenv("ANTHROPIC_BASE_URL"))
-	if base == "" {
-		return config, nil
-	}
-	var err error
-	if config.Upstream, err = url.Parse(base); err != nil {
-		// The error would quote the address, with any password in it.
-		return config, usageError{errors.New("ANTHROPIC_BASE_URL is not a URL; want one such as https://relay.example.com/api")}
-	}
-	return config, nil
-}
-
 // jobEnv is the environment of all that runs in the workspace. A GitHub token stays in it only if the step's env put it there.
 func (s *step) jobEnv(set ...string) []string {
 	return claude.JobEnv(s.Environ, append(s.task.credentials.Secrets(), s.task.givenKey), slices.Concat(s.site.Env, set)...)
 }
 
 func (s *step) configDir() string {
-	return claude.ConfigDir((&App{Environ: s.jobEnv()}).getenv)
+	return claude.ConfigDir(func(name string) string { return variable(s.jobEnv(), name) })
 }
 
 // findCLI returns what gives the CLI's path. For a prompt the install begins now, beside the other preparations.
@@ -111,7 +82,7 @@ func (s *step) findCLI(ctx context.Context) (func(context.Context) (string, erro
 	ctx, cancel := context.WithCancel(ctx)
 	install := sync.OnceValues(func() (string, error) {
 		env := claude.JobEnv(s.Environ, s.secrets, s.site.OwnEnv...)
-		return claude.Installer{Version: s.in.ClaudeVersion, CacheDir: s.site.Cache, Env: env}.Install(ctx)
+		return claude.Installer{Version: s.in.ClaudeVersion, CacheDir: s.site.Cache, Env: env, UserCache: s.site.UserCache, User: s.site.User}.Install(ctx)
 	})
 	var running sync.WaitGroup
 	s.open = append(s.open, closerFunc(func() error { cancel(); running.Wait(); return nil }))

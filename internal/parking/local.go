@@ -23,6 +23,8 @@ type Local struct {
 	// Path is the job's file. The same command in the same folder must give the same path.
 	Path  string
 	Clock clock.Clock
+	// NewSession, if set, names a new job's conversation before it begins, so that even a power cut does not lose it.
+	NewSession func() string
 
 	lock *os.File
 }
@@ -44,7 +46,7 @@ func (k *Local) Claim(context.Context) (job.Claim, error) {
 	}
 	data, err := os.ReadFile(k.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return job.Claim{Attempt: 1, History: policy.Begin(k.Clock.Now())}, nil
+		return k.begin()
 	}
 	var record localRecord
 	if err == nil {
@@ -58,6 +60,15 @@ func (k *Local) Claim(context.Context) (job.Claim, error) {
 	}
 	record.Progress.Restored = true
 	return job.Claim{Attempt: record.Attempt + 1, Progress: record.Progress, History: record.History}, nil
+}
+
+func (k *Local) begin() (job.Claim, error) {
+	claim := job.Claim{Attempt: 1, History: policy.Begin(k.Clock.Now())}
+	if k.NewSession == nil {
+		return claim, nil
+	}
+	claim.Progress.SessionID = k.NewSession()
+	return claim, k.write(claim.Attempt, claim.Progress, claim.History)
 }
 
 // acquire locks the job until Close, so that a cron cannot start it beside a process that is waiting.
@@ -81,8 +92,15 @@ func (k *Local) acquire() error {
 
 // Park writes the job's file. It never rolls the tree back.
 func (k *Local) Park(_ context.Context, r job.Result) (job.Parking, error) {
-	r.Progress.Answer, r.Progress.StructuredOutput = "", nil
-	data, err := json.Marshal(localRecord{Format: localFormat, Attempt: r.Attempt, Progress: r.Progress, History: r.History})
+	if err := k.write(r.Attempt, r.Progress, r.History); err != nil {
+		return job.Parking{}, err
+	}
+	return job.Parking{WakeAt: r.Decision.Until, How: "when the same command runs in this folder", Green: r.Decision.Alarm == ""}, nil
+}
+
+func (k *Local) write(attempt int, progress job.Progress, history policy.History) error {
+	progress.Answer, progress.StructuredOutput = "", nil
+	data, err := json.Marshal(localRecord{Format: localFormat, Attempt: attempt, Progress: progress, History: history})
 	if err == nil {
 		err = os.WriteFile(k.Path+".new", data, 0o600)
 	}
@@ -90,9 +108,9 @@ func (k *Local) Park(_ context.Context, r job.Result) (job.Parking, error) {
 		err = os.Rename(k.Path+".new", k.Path)
 	}
 	if err != nil {
-		return job.Parking{}, fmt.Errorf("save the job: %w", err)
+		return fmt.Errorf("save the job: %w", err)
 	}
-	return job.Parking{WakeAt: r.Decision.Until, How: "when the same command runs in this folder", Green: r.Decision.Alarm == ""}, nil
+	return nil
 }
 
 // End forgets the job, so that the same command starts a new one.

@@ -81,7 +81,7 @@ func (f *facts) dispatchBar(step Step, given, chosen map[string]string) string {
 		return c.WorkflowPath + " is disabled, or is not on the default branch"
 	case shortRef(c.Ref) == "":
 		return fmt.Sprintf("only a branch or a tag can be dispatched, and this run is on %s", c.Ref)
-	case f.public && len(chosen) > 0:
+	case f.public && f.reveals(chosen, step.Inputs.Requeue):
 		return "the ticket would publish this run's inputs, since the repository is public"
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.declared())) {
@@ -93,6 +93,17 @@ func (f *facts) dispatchBar(step Step, given, chosen map[string]string) string {
 		}
 	}
 	return ""
+}
+
+// reveals reports whether storing these inputs would publish anything. Whoever asks for a dispatch
+// accepts that it shows which of the workflow's own options was picked, but never typed text.
+func (f *facts) reveals(chosen map[string]string, requeue inputs.Requeue) bool {
+	for name := range chosen {
+		if kind := f.declared()[name].Type; requeue != inputs.RequeueDispatch || kind != "choice" && kind != "boolean" {
+			return true
+		}
+	}
+	return false
 }
 
 func shortRef(ref string) string {

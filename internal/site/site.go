@@ -35,7 +35,9 @@ type Site struct {
 
 	Scratch string // ours until Close; User can pass through it
 	Cache   string // for the CLI
-	State   string // for a job outside Actions
+	// UserCache is where User keeps the CLI for the job's later steps, if Cache ends with this one.
+	UserCache string
+	State     string // for a job outside Actions
 
 	inActions            bool
 	runnerTemp, hostTemp string
@@ -107,6 +109,7 @@ func (s *Site) separate(home string) (err error) {
 		return err
 	}
 	if owner, err := claude.Owner(home); err == nil && owner != nil && owner.Uid == s.User.Uid {
+		s.UserCache = filepath.Join(home, ".cache", "comeback")
 		return nil
 	}
 	s.Env = []string{"HOME=" + jobHome}

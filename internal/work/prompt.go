@@ -25,13 +25,18 @@ type Prompt struct {
 
 // Try starts the conversation or resumes it. One that cannot be resumed starts afresh, in the workspace as it is.
 func (p Prompt) Try(ctx context.Context, progress *job.Progress) (job.Try, error) {
-	if progress.SessionID != "" && claude.HasConversation(p.ConfigDir, progress.SessionID) {
+	switch {
+	case progress.SessionID == "":
+	case claude.HasConversation(p.ConfigDir, progress.SessionID):
 		try, err := p.converse(ctx, progress, true)
 		if err != nil || !try.Transcript.ResumeRefused {
 			return try, err
 		}
 		p.Log.Warnf("The CLI would not resume the conversation, so a new one starts in the restored workspace. It said: %s", try.Outcome.Evidence)
-	} else if progress.Turns > 0 {
+	case progress.Attempt == 1 && progress.Turns == 0:
+		// The keeper has named the conversation, and it has yet to begin.
+		return p.converse(ctx, progress, false)
+	case progress.Turns > 0:
 		p.Log.Warnf("The conversation is gone, so a new one starts in the restored workspace.")
 	}
 	progress.SessionID, progress.SessionUSD = claude.NewSessionID(), 0
