@@ -85,11 +85,11 @@ func (c Claimant) calledFor(tickets []Ticket) (Ticket, bool) {
 	)
 }
 
-// endedBefore finds the ticket that this step had in an earlier attempt, if the waker has only taken this leg along.
+// endedBefore finds this step's last ticket of an earlier attempt, if it has ended and the waker has only taken this leg along.
 func (c Claimant) endedBefore(tickets []Ticket) (Ticket, bool) {
 	for _, t := range slices.Backward(tickets) {
-		if t.Seat.Step == c.Seat.Step && !t.Live() && t.Run != c.Run && c.tiedTo(t, tickets) {
-			return t, true
+		if t.Seat.Step == c.Seat.Step && t.Run != c.Run && c.tiedTo(t, tickets) {
+			return t, !t.Live()
 		}
 	}
 	return Ticket{}, false

@@ -88,6 +88,7 @@ func TestChoose(t *testing.T) {
 		"woken for a later step":          {step(2, otherText), tickets{older, after(later, dispatch), firstDone}, queue.Replay},
 		"a cron meets a later step's":     {step(2), tickets{later, firstDone}, queue.Replay},
 		"a cron meets it running":         {step(3), tickets{firstDone, after(later, take(step(2, second)))}, queue.Contend},
+		"taken along, begun again":        {step(1, again), tickets{sibling, complete(parkedBy(step(1)), step(1)), after(parked, take(step(3)), park(run(3)))}, queue.Resume},
 		"taken along, done here":          {step(1, again), tickets{sibling, firstDone}, queue.Replay},
 		"taken along, done elsewhere":     {step(1, again), tickets{sibling, after(parked, take(step(3)), finish(run(3), queue.Completed, true))}, queue.Skip},
 		"a cron after both have ended":    {step(3), tickets{complete(later, step(2, second)), firstDone}, queue.Fresh},

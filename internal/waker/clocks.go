@@ -63,12 +63,16 @@ func (t *tick) setClocks(ctx context.Context) error {
 		// GitHub refuses to disable a workflow twice, and another tick was quicker.
 		disabled = nil
 	}
-	*own = github.Disabled
 
 	// A job that parked since the first listing saw this workflow enabled, and left it at that.
-	if t.snapshot, err = t.Queue.Load(ctx); err != nil {
+	if t.snapshot, err = t.Queue.Load(ctx); err == nil && t.needsClock() {
+		// The other file's tick may have disabled that one too, and be counting on this.
+		err = t.readClocks(ctx)
+	}
+	if err != nil {
 		return errors.Join(err, t.GitHub.Enable(ctx, t.Self.Workflow))
 	}
+	*own = github.Disabled
 	if _, err := t.enableNeeded(ctx); err != nil || disabled != nil {
 		return errors.Join(disabled, err)
 	}
@@ -78,12 +82,17 @@ func (t *tick) setClocks(ctx context.Context) error {
 	return nil
 }
 
+func (t *tick) needsClock() bool {
+	return t.unknown() || slices.ContainsFunc(t.snapshot.Tickets, func(t queue.Ticket) bool { return t.Waiting() || t.InFlight() })
+}
+
+// unknown reports a ticket of a newer format, which may be due at any time.
+func (t *tick) unknown() bool {
+	return slices.ContainsFunc(t.snapshot.Unreadable, queue.Unreadable.Newer)
+}
+
 func (t *tick) enableNeeded(ctx context.Context) (needs, error) {
-	tickets := t.snapshot.Tickets
-	next := t.snapshot.NextWake()
-	// A ticket of a newer format may be due at any time.
-	unknown := slices.ContainsFunc(t.snapshot.Unreadable, queue.Unreadable.Newer)
-	if next.IsZero() && !unknown && !slices.ContainsFunc(tickets, queue.Ticket.InFlight) {
+	if !t.needsClock() {
 		return needs{}, nil
 	}
 	if t.clocks.slow == github.Missing {
@@ -91,9 +100,10 @@ func (t *tick) enableNeeded(ctx context.Context) (needs, error) {
 	}
 	// The slow workflow goes first: a timer cannot be dispatched while it is disabled.
 	slowErr := t.enable(ctx, inputs.TimerFile, &t.clocks.slow)
+	next := t.snapshot.NextWake()
 	timed := slowErr == nil && !next.IsZero() && t.setTimer(ctx, next)
 	near := !next.IsZero() && next.Sub(t.Clock.Now()) < Horizon
-	need := needs{slow: true, quick: slowErr != nil || unknown || near && !timed || slices.ContainsFunc(tickets, unanswered)}
+	need := needs{slow: true, quick: slowErr != nil || t.unknown() || near && !timed || slices.ContainsFunc(t.snapshot.Tickets, unanswered)}
 	if !need.quick || t.clocks.quick == github.Missing {
 		return need, slowErr
 	}

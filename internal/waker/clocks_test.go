@@ -77,6 +77,14 @@ func TestCrons(t *testing.T) {
 		}
 		r.expectEnabled(quick)
 	})
+	run(t, "the other file goes off meanwhile", func(r *repo) {
+		r.SetWorkflowState(quick, hub.Active)
+		r.SetWorkflowState(slow, hub.Active)
+		r.park(byDispatch, 6*day)
+		r.Inject(hub.Fault{Path: "/disable", Before: func() { r.SetWorkflowState(slow, hub.DisabledManually) }})
+		r.tick(quick)
+		r.expectEnabled(slow)
+	})
 	run(t, "two ticks disable at once", func(r *repo) {
 		r.SetWorkflowState(quick, hub.Active)
 		r.Inject(hub.Fault{Path: "/disable", Before: func() { r.SetWorkflowState(quick, hub.DisabledManually) }})
