@@ -52,7 +52,8 @@ func pullRequestReview(t *testing.T, e example) {
 
 	first := r.act.Start(t, hub.Trigger{Workflow: jobFile, Number: number})
 	r.ended(first, hub.Failure, r.reset.Format("15:04"))
-	if comments := r.Issues()[0].Comments; len(comments) != 1 || !strings.Contains(comments[0].Body, r.reset.Format("15:0")) {
+	justPastTheHour := r.reset.Format("2 Jan 15") + ":0"
+	if comments := r.Issues()[0].Comments; len(comments) != 1 || !strings.Contains(comments[0].Body, justPastTheHour) {
 		t.Errorf("the parked pull request has %+v, want one comment that says when it resumes", comments)
 	}
 
@@ -140,7 +141,8 @@ func reusableWorkflow(t *testing.T, e example) {
 		"package-lock.json": `{"lockfileVersion": 3, "packages": {"": {}}}`,
 	}))
 	r.act.Env["npm_config_offline"], r.act.Env["npm_config_audit"], r.act.Env["npm_config_update_notifier"] = "true", "false", "false"
-	r.limit = r.untilReset
+	// Two hops, of which neither ends just before the reset: the waker would wait for it in real time.
+	r.limit, r.reset = r.untilReset, r.clock.Now().Add(69*time.Minute)
 	r.turns("None are flaky.", anthropic.Bash("npm test"))
 	first := r.act.Start(t, hub.Trigger{Workflow: jobFile})
 	r.ended(first, hub.Success, "status=parked")

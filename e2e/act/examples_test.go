@@ -49,6 +49,7 @@ func TestEveryExampleComesBack(t *testing.T) {
 	for _, file := range files {
 		link, _, _ := strings.Cut(file, "/")
 		t.Run(link, func(t *testing.T) {
+			t.Parallel()
 			row := regexp.MustCompile(`\]\(` + regexp.QuoteMeta(link) + `\) \|.*\| (.+) \|`).FindStringSubmatch(projectFile("examples/README.md"))
 			if row == nil || scenarios[file] == nil {
 				t.Fatalf("examples/%s needs a row in examples/README.md and an entry in scenarios", file)

@@ -30,7 +30,6 @@ const (
 )
 
 // repository is a user's repository, with the files that `comeback init` writes and one workflow of its own.
-// Its tests take turns, because act names containers after their workflows.
 type repository struct {
 	*hub.Hub
 	t     testing.TB

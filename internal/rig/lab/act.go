@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -57,7 +58,7 @@ func (a Act) Run(t testing.TB, id int64) (result Result) {
 		}
 		runner, err := a.Hub.StartJob(id, job.Name)
 		check(t, err)
-		out, err := a.command(t, runner).CombinedOutput()
+		out, err := inTurn(job.Key, a.command(t, runner))
 		log, ran := readLog(string(out))
 		t.Logf("%s, attempt %d of run %d of %s:\n%s", job.Name, runner.Run.Attempt, runner.Run.Number, runner.Run.Workflow, log)
 		conclusion := hub.Success
@@ -76,6 +77,16 @@ func (a Act) Run(t testing.TB, id int64) (result Result) {
 	return result
 }
 
+var turns sync.Map // a *sync.Mutex by job key
+
+// inTurn keeps jobs with the same key apart, because act can give their containers the same name.
+func inTurn(key string, act *exec.Cmd) ([]byte, error) {
+	turn, _ := turns.LoadOrStore(key, new(sync.Mutex))
+	turn.(*sync.Mutex).Lock()
+	defer turn.(*sync.Mutex).Unlock()
+	return act.CombinedOutput()
+}
+
 func (a Act) command(t testing.TB, runner *hub.Runner) *exec.Cmd {
 	t.Helper()
 	run := runner.Run
@@ -92,7 +103,7 @@ func (a Act) command(t testing.TB, runner *hub.Runner) *exec.Cmd {
 		"--actor", run.Actor, "--defaultbranch", hub.DefaultBranch, "--local-repository", project+release+"="+source,
 		"--platform", "ubuntu-latest="+runnerImage, "--platform", "ubuntu-slim="+runnerImage,
 		"--container-options", a.mounts(t), "--container-daemon-socket", "-", "--network", "host",
-		"--bind", "--rm", "--json", "--pull=false", "--action-offline-mode", "--no-cache-server",
+		"--bind", "--rm", "--json", "--pull=false", "--rebuild=false", "--action-offline-mode", "--no-cache-server",
 		"--secret", "GITHUB_TOKEN="+runner.Token)
 	for name, value := range a.Secrets {
 		args = append(args, "--secret", name+"="+value)

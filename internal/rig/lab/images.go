@@ -107,7 +107,19 @@ func (m *materials) buildImages(ctx context.Context) error {
 	if _, err := docker(ctx, "build", "--network=none", "--target=build", "--tag", runnerImage, m.source); err != nil {
 		return err
 	}
-	_, err = docker(ctx, "build", "--network=none", "--tag", Image, m.source)
+	if _, err := docker(ctx, "build", "--network=none", "--tag", Image, m.source); err != nil {
+		return err
+	}
+	return dropActImages(ctx)
+}
+
+// dropActImages makes act build the action anew. It then does so once, and not for every step.
+func dropActImages(ctx context.Context) error {
+	names, err := docker(ctx, "images", "--format={{.Repository}}:{{.Tag}}", "act-*")
+	if names == "" || err != nil {
+		return err
+	}
+	_, err = docker(ctx, append([]string{"rmi", "--force", "--no-prune"}, strings.Fields(names)...)...)
 	return err
 }
 
