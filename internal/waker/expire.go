@@ -40,19 +40,20 @@ func (t *tick) expire(ctx context.Context) {
 	t.snapshot.Tickets = slices.DeleteFunc(t.snapshot.Tickets, func(ticket queue.Ticket) bool { return gone[ticket.ID] })
 }
 
-// expired returns as many of the tickets that can go as one push takes. A ticket stays while the job of its run
-// has yet to end, if a later step needs its work or a re-run could take it for a job that never began.
+// expired returns as many of the tickets that can go as one push takes. A ticket stays as long as the others of
+// its run, if a later step needs its work, or if a re-run could take its job for one that never began.
 func expired(tickets []queue.Ticket, now time.Time) (old []queue.Ticket) {
-	unfinished := map[int64]bool{}
+	recent := func(t queue.Ticket) bool { return t.Live() || now.Sub(t.End.At) < keepEnded }
+	recentRuns := map[int64]bool{}
 	for _, t := range tickets {
-		if t.Live() {
-			unfinished[t.Origin], unfinished[t.Run.ID] = true, true
+		if recent(t) {
+			recentRuns[t.Origin], recentRuns[t.Run.ID] = true, true
 		}
 	}
 	refs := 0
 	for _, t := range tickets {
-		needed := (t.End.Replayable || t.Target.Method == queue.Rerun) && (unfinished[t.Origin] || unfinished[t.Run.ID])
-		if !t.Live() && now.Sub(t.End.At) >= keepEnded && !needed && refs < maxExpiredRefs {
+		needed := (t.End.Replayable || t.Target.Method == queue.Rerun) && (recentRuns[t.Origin] || recentRuns[t.Run.ID])
+		if !recent(t) && !needed && refs < maxExpiredRefs {
 			old, refs = append(old, t), refs+1+t.Checkpoints
 		}
 	}

@@ -267,7 +267,7 @@ func TestExpiry(t *testing.T) {
 		{8 * day, 3, held, "no progress for 8 days"},
 		{15*day - time.Second, 3, held, "given up"},
 		{15 * day, 2, earlier, "completed"},
-		{45 * day, 1, waiting, "45 days old"},
+		{45 * day, 2, waiting, "45 days old"},
 		{52 * day, 0, waiting, ""},
 	} {
 		r.clock.Set(start.Add(step.at))

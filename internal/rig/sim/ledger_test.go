@@ -191,7 +191,7 @@ func (w *work) done(r job.Result) {
 	switch {
 	case w.task == nil && r.Status == job.Completed:
 		w.seen["replay"]++
-		if len(run.Cause) > 0 {
+		if len(run.Cause) > 0 && run.Attempt == 1 {
 			w.requests[w.seat()] = w.tasks[r.Progress.SessionID].request
 		}
 	case r.Status == job.Skipped && len(run.Cause) == 0:
