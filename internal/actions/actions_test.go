@@ -102,3 +102,15 @@ func TestBase(t *testing.T) {
 		}
 	}
 }
+
+func TestARunOnTheDefaultBranchTrustsItsOwnCommit(t *testing.T) {
+	t.Parallel()
+	c, err := readContext(t, `{"pull_request":{"base":{"sha":"base"}}}`)
+	c.EventName, c.Ref = "pull_request_target", "refs/heads/main"
+	if err != nil || c.Base() != "tip" || c.Merge() != "" {
+		t.Errorf("got base %q, merge %q and %v", c.Base(), c.Merge(), err)
+	}
+	if c.Ref = "refs/pull/7/merge"; c.Merge() != "tip" {
+		t.Errorf("got merge %q", c.Merge())
+	}
+}

@@ -95,13 +95,21 @@ func ReadContext(getenv func(string) string) (Context, error) {
 // Workflow is the name of the workflow's file.
 func (c Context) Workflow() string { return path.Base(c.WorkflowPath) }
 
-// Base returns the commit whose Claude settings can be trusted, or "" if the event is no pull request's.
+// Base returns a commit whose Claude settings can be trusted, or "" if the event is no pull request's.
 func (c Context) Base() string {
 	switch {
+	case c.EventName == "pull_request_target", c.Event.Issue != nil && c.Event.Issue.PullRequest != nil:
+		// These run on the default branch, whatever they go on to check out.
+		return c.SHA
 	case c.Event.PullRequest != nil:
 		return c.Event.PullRequest.Base.SHA
-	case c.Event.Issue != nil && c.Event.Issue.PullRequest != nil:
-		// A comment's run is on the default branch, whatever it goes on to check out.
+	}
+	return ""
+}
+
+// Merge returns the commit in which GitHub merged the pull request into its base, or "" if the run is on none.
+func (c Context) Merge() string {
+	if strings.HasPrefix(c.Ref, "refs/pull/") && strings.HasSuffix(c.Ref, "/merge") {
 		return c.SHA
 	}
 	return ""

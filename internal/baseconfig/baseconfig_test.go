@@ -189,3 +189,19 @@ func TestAllBelongsToTheOwner(t *testing.T) {
 	}
 	expect(t, config.Dir, strangers+"cat CLAUDE.md", "pr")
 }
+
+func TestMergedInto(t *testing.T) {
+	t.Parallel()
+	c := checkout(t, "", `git checkout -qb topic; git commit -qam topic; git checkout -q -
+		echo newer >.claude/settings.json; git commit -qam newer; git tag newer; git merge -q --no-ff --no-commit topic`)
+	want, _, _ := strings.Cut(sh(t, c.Dir, "git ls-remote origin newer"), "\t")
+	if got := c.MergedInto(t.Context(), sh(t, c.Dir, "git rev-parse HEAD")); got != want || got == c.Base {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	plain := checkout(t, "", "")
+	for _, commit := range []string{sh(t, plain.Dir, "git rev-parse HEAD"), want, "", "--help"} {
+		if got := plain.MergedInto(t.Context(), commit); got != "" {
+			t.Errorf("%q is no merge in the checkout, but gave %q", commit, got)
+		}
+	}
+}

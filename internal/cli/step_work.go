@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -48,12 +49,12 @@ func (s *step) newAgent(ctx context.Context) (agent work.Agent, err error) {
 		OnEvent: s.log.Events(s.in.ShowFullOutput), Raw: s.output,
 	}
 	if base := s.context.Base(); base != "" {
-		agent.Trust = func(ctx context.Context) (func() error, error) {
-			return baseconfig.Apply(ctx, baseconfig.Config{
-				Dir: s.site.Dir, Env: s.jobEnv(), User: s.site.User, Scratch: s.site.Scratch, Base: base, Fetch: s.remote.store.Pack,
-				Warn: func(message string) { s.log.Warnf("%s", message) },
-			})
+		config := baseconfig.Config{
+			Dir: s.site.Dir, Env: s.jobEnv(), User: s.site.User, Scratch: s.site.Scratch, Fetch: s.remote.store.Pack,
+			Warn: func(message string) { s.log.Warnf("%s", message) },
 		}
+		config.Base = cmp.Or(config.MergedInto(ctx, s.context.Merge()), base)
+		agent.Trust = func(ctx context.Context) (func() error, error) { return baseconfig.Apply(ctx, config) }
 	}
 	return agent, nil
 }
