@@ -5,8 +5,14 @@ COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /comeback ./cmd/comeback
 
 FROM node:24-trixie-slim
+# Debian's gh is too old for `gh pr view` and its kin, so GitHub's own replaces it. An unreleased commit
+# is built in every job, which an outage of that host must not fail. A release checks that it has the new one.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates curl gh git git-lfs jq procps tini \
+ && { curl -fsSL --max-time 30 -o /usr/share/keyrings/gh.gpg https://cli.github.com/packages/githubcli-archive-keyring.gpg \
+   && echo 'deb [signed-by=/usr/share/keyrings/gh.gpg] https://cli.github.com/packages stable main' >/etc/apt/sources.list.d/gh.list \
+   && apt-get update && apt-get install -y --only-upgrade gh \
+   || echo "cli.github.com is out of reach, so this image keeps Debian's gh"; } \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=build /comeback /usr/local/bin/comeback
 

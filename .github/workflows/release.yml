@@ -17,7 +17,7 @@ env:
 
 jobs:
   publish:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04 # later releases have no qemu-user-static
     timeout-minutes: 60
     permissions:
       contents: write # the tag and the release
@@ -64,6 +64,11 @@ jobs:
             tar -xzf "dist/comeback_linux_$arch.tar.gz" -C "$stage" comeback
             docker buildx build . --push --platform "linux/$arch" --tag "$name:$VERSION-$arch" --build-context "build=$stage" \
               --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+            package=$(docker run --rm --platform "linux/$arch" --entrypoint dpkg "$name:$VERSION-$arch" --status gh)
+            if [[ $package == *"Maintainer: Debian"* ]]; then
+              echo "::error::the image has Debian's gh, because cli.github.com was out of reach; run the release again"
+              exit 1
+            fi
           done
           docker buildx imagetools create --tag "$name:$VERSION" "$name:$VERSION"-{amd64,arm64}
           digest=$(docker buildx imagetools inspect "$name:$VERSION" --format '{{json .Manifest}}' | jq -er .digest)
