@@ -72,6 +72,16 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
+// get reads a reply that holds a repository into a type of our own. go-github v62 cannot decode
+// a repository with a multi-select custom property.
+func (c *Client) get(ctx context.Context, path string, into any) error {
+	request, err := c.api.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/%s%s", c.owner, c.repo, path), nil)
+	if err == nil {
+		_, err = c.api.Do(ctx, request, into)
+	}
+	return err
+}
+
 // Now is GitHub's time, as of its last reply.
 func (c *Client) Now() time.Time { return c.local.Now().Add(time.Duration(c.skew.Load())) }
 

@@ -2,18 +2,22 @@ package github
 
 import (
 	"context"
+	"strconv"
 
 	api "github.com/google/go-github/v62/github"
 )
 
 // Closed reports whether an issue or a pull request is closed. Each has its own permission, and so its own call.
 func (c *Client) Closed(ctx context.Context, number int, pullRequest bool) (bool, error) {
+	path, needs := "/issues/", issuesRead
 	if pullRequest {
-		pull, _, err := c.api.PullRequests.Get(ctx, c.owner, c.repo, number)
-		return pull.GetState() == "closed", explain(err, pullsRead, "read pull request %d", number)
+		path, needs = "/pulls/", pullsRead
 	}
-	issue, _, err := c.api.Issues.Get(ctx, c.owner, c.repo, number)
-	return issue.GetState() == "closed", explain(err, issuesRead, "read issue %d", number)
+	var thread struct {
+		State string `json:"state"`
+	}
+	err := c.get(ctx, path+strconv.Itoa(number), &thread)
+	return thread.State == "closed", explain(err, needs, "read #%d", number)
 }
 
 // Comment writes on an issue or a pull request, and returns the comment's id.

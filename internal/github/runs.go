@@ -2,13 +2,19 @@ package github
 
 import (
 	"context"
+	"fmt"
 	"net/url"
+	"slices"
+	"strconv"
 	"time"
 
 	api "github.com/google/go-github/v62/github"
 )
 
 const pageSize = 100
+
+// A job may wait a day for a runner, and then run for five on a self-hosted one.
+const longestSilence = 6 * 24 * time.Hour
 
 // GitHub's limits on re-running.
 const (
@@ -24,6 +30,7 @@ type Run struct {
 	Conclusion string
 	Event      string
 	Created    time.Time
+	Updated    time.Time
 	HeadBranch string
 	HeadSHA    string
 	HeadRepo   int64
@@ -45,18 +52,43 @@ func (r Run) RerunBar(now time.Time) string {
 	return ""
 }
 
-func runOf(r *api.WorkflowRun) Run {
+// Stuck reports whether a run that has not ended has been silent for too long to be alive.
+// GitHub now and then leaves one queued or in progress for weeks.
+func (r Run) Stuck(now time.Time) bool { return !r.Ended && now.Sub(r.Updated) > longestSilence }
+
+// Ran reports whether the run has done, or may yet do, any work. One that waits for approval lists as completed.
+func (r Run) Ran() bool {
+	return !slices.Contains([]string{"skipped", "action_required", "startup_failure"}, r.Conclusion)
+}
+
+// runReply is a run as GitHub sends it.
+type runReply struct {
+	ID         int64     `json:"id"`
+	Attempt    int       `json:"run_attempt"`
+	Status     string    `json:"status"`
+	Conclusion string    `json:"conclusion"`
+	Event      string    `json:"event"`
+	Created    time.Time `json:"created_at"`
+	Updated    time.Time `json:"updated_at"`
+	HeadBranch string    `json:"head_branch"`
+	HeadSHA    string    `json:"head_sha"`
+	HeadRepo   struct {
+		ID int64 `json:"id"`
+	} `json:"head_repository"`
+}
+
+func (r runReply) run() Run {
 	return Run{
-		ID: r.GetID(), Attempt: r.GetRunAttempt(), Ended: r.GetStatus() == "completed", Conclusion: r.GetConclusion(),
-		Event: r.GetEvent(), Created: r.GetCreatedAt().Time,
-		HeadBranch: r.GetHeadBranch(), HeadSHA: r.GetHeadSHA(), HeadRepo: r.GetHeadRepository().GetID(),
+		ID: r.ID, Attempt: r.Attempt, Ended: r.Status == "completed", Conclusion: r.Conclusion, Event: r.Event,
+		Created: r.Created, Updated: r.Updated, HeadBranch: r.HeadBranch, HeadSHA: r.HeadSHA, HeadRepo: r.HeadRepo.ID,
 	}
 }
 
 // Run reads one run.
 func (c *Client) Run(ctx context.Context, id int64) (Run, error) {
-	run, _, err := c.api.Actions.GetWorkflowRunByID(ctx, c.owner, c.repo, id)
-	return runOf(run), explain(err, actionsWrite, "read run %d", id)
+	var reply runReply
+	err := c.get(ctx, fmt.Sprintf("/actions/runs/%d", id), &reply)
+	return reply.run(), explain(err, actionsWrite, "read run %d", id)
 }
 
 // RunFilter narrows a list of runs. A zero field lets everything through.
@@ -67,17 +99,25 @@ type RunFilter struct {
 
 // Runs returns the newest hundred runs of a workflow that pass the filter.
 func (c *Client) Runs(ctx context.Context, file string, filter RunFilter) ([]Run, error) {
-	options := &api.ListWorkflowRunsOptions{Event: filter.Event, Branch: filter.Branch, ListOptions: api.ListOptions{PerPage: pageSize}}
-	if !filter.Since.IsZero() {
-		options.Created = ">=" + filter.Since.UTC().Format(time.RFC3339)
+	query := url.Values{"per_page": {strconv.Itoa(pageSize)}}
+	if filter.Event != "" {
+		query.Set("event", filter.Event)
 	}
-	page, _, err := c.api.Actions.ListWorkflowRunsByFileName(ctx, c.owner, c.repo, url.PathEscape(file), options)
-	if err != nil {
+	if filter.Branch != "" {
+		query.Set("branch", filter.Branch)
+	}
+	if !filter.Since.IsZero() {
+		query.Set("created", ">="+filter.Since.UTC().Format(time.RFC3339))
+	}
+	var page struct {
+		Runs []runReply `json:"workflow_runs"`
+	}
+	if err := c.get(ctx, "/actions/workflows/"+url.PathEscape(file)+"/runs?"+query.Encode(), &page); err != nil {
 		return nil, explain(err, actionsWrite, "list the runs of %s", file)
 	}
-	runs := make([]Run, len(page.WorkflowRuns))
-	for i, run := range page.WorkflowRuns {
-		runs[i] = runOf(run)
+	runs := make([]Run, len(page.Runs))
+	for i, reply := range page.Runs {
+		runs[i] = reply.run()
 	}
 	return runs, nil
 }

@@ -66,15 +66,15 @@ func (c *Client) Dispatch(ctx context.Context, file, ref string, inputs map[stri
 
 // Repository is what comeback needs to know of the repository itself.
 type Repository struct {
-	Private       bool
-	DefaultBranch string
+	Private       bool   `json:"private"`
+	DefaultBranch string `json:"default_branch"`
 }
 
 // Repository reads the repository's record.
 func (c *Client) Repository(ctx context.Context) (Repository, error) {
-	repo, _, err := c.api.Repositories.Get(ctx, c.owner, c.repo)
-	return Repository{Private: repo.GetPrivate(), DefaultBranch: repo.GetDefaultBranch()},
-		explain(err, contentsRead, "read repository %s/%s", c.owner, c.repo)
+	var repo Repository
+	err := c.get(ctx, "", &repo)
+	return repo, explain(err, contentsRead, "read repository %s/%s", c.owner, c.repo)
 }
 
 // File returns a file's content at a commit.

@@ -28,8 +28,8 @@ func (t *tick) obsolete(ctx context.Context, target queue.Target, run github.Run
 	}
 	runs, err := t.GitHub.Runs(ctx, target.Workflow, github.RunFilter{Event: run.Event, Branch: run.HeadBranch, Since: run.Created})
 	for _, other := range runs {
-		// Two forks can have a branch of one name, and a run whose jobs were all skipped replaces nothing.
-		if other.ID > run.ID && other.HeadSHA != run.HeadSHA && other.HeadRepo == run.HeadRepo && other.Conclusion != "skipped" {
+		// Two forks can have a branch of one name. The job's own push makes a run that only waits for approval.
+		if other.ID > run.ID && other.HeadSHA != run.HeadSHA && other.HeadRepo == run.HeadRepo && other.Ran() {
 			return queue.End{Reason: queue.Replaced, Detail: fmt.Sprintf("run %d has a newer commit", other.ID)}, nil
 		}
 	}
@@ -50,5 +50,14 @@ func (t *tick) busy(ctx context.Context, target queue.Target, parked github.Run)
 		filter.Branch = parked.HeadBranch
 	}
 	runs, err := t.GitHub.Runs(ctx, target.Workflow, filter)
-	return slices.ContainsFunc(runs, func(run github.Run) bool { return !run.Ended }), err
+	return slices.ContainsFunc(runs, func(run github.Run) bool { return t.awaits(target, run) }), err
+}
+
+// awaits reports whether a run is still going, and says that a job is held up by it.
+func (t *tick) awaits(target queue.Target, run github.Run) bool {
+	if run.ID == 0 || run.Ended || run.Stuck(t.Clock.Now()) {
+		return false
+	}
+	t.Log.Infof("A job of %s is due, and waits for run %d to end.", target.Workflow, run.ID)
+	return true
 }

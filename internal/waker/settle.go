@@ -46,6 +46,8 @@ func (t *tick) judge(ctx context.Context, ticket queue.Ticket) (queue.Move, erro
 		return nil, err
 	case run.Outlived(awaited.Attempt), run.ID == 0 && !mayYetAppear:
 		return t.blame(fmt.Sprintf("run %d ended without a word: it died, was cancelled or skipped the step", awaited.ID), awaited), nil
+	case run.ID != 0 && run.Stuck(now):
+		return queue.Strike{At: now, Why: fmt.Sprintf("run %d was stuck", awaited.ID)}, nil
 	case ticket.State == queue.Waking && run.Attempt < awaited.Attempt && !mayYetAppear:
 		return queue.Retract{Wake: wake.ID}, nil
 	}

@@ -60,7 +60,7 @@ func batches(tickets []queue.Ticket, now time.Time) []batch {
 
 func (t *tick) wake(ctx context.Context, b batch) error {
 	run, err := t.run(ctx, b[0].Run.ID)
-	if err != nil || run.ID != 0 && !run.Ended {
+	if err != nil || t.awaits(b.target(), run) {
 		return err
 	}
 	end, err := t.obsolete(ctx, b.target(), run)
@@ -80,6 +80,9 @@ func (t *tick) wake(ctx context.Context, b batch) error {
 	bar := run.RerunBar(t.Clock.Now())
 	if run.ID == 0 {
 		bar = fmt.Sprintf("run %d has been deleted", b[0].Run.ID)
+	}
+	if run.ID != 0 && !run.Ended {
+		bar = fmt.Sprintf("run %d is stuck, and GitHub re-runs only a run that has ended", run.ID)
 	}
 	if bar == "" {
 		return t.rerun(ctx, b, run)

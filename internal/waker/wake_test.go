@@ -63,6 +63,21 @@ func TestStarting(t *testing.T) {
 		r.expectWrites(r.wake, "dispatches")
 		r.expectWrites(r.wake)
 	})
+	run(t, "past runs that GitHub never ends", func(r *repo) {
+		guarded := byDispatch
+		guarded.Guard = queue.GuardWorkflow
+		must(r.StartRun(hub.Trigger{Workflow: docs}))
+		ticket := r.store(r.newTicket(must(r.StartRun(hub.Trigger{Workflow: docs})), guarded, 0))
+		r.clock.Advance(5 * 24 * time.Hour)
+		r.expectWrites(r.wake)
+		r.clock.Advance(25 * time.Hour)
+		r.expectWrites(r.wake, "dispatches")
+		r.clock.Advance(7 * 24 * time.Hour)
+		r.expectWrites(r.wake, "dispatches")
+		if got := r.current(ticket).Strikes; got != 1 {
+			r.t.Errorf("the woken run stuck too, and the ticket has %d strikes", got)
+		}
+	})
 	run(t, "a tick waits out the last seconds", func(r *repo) {
 		near, far := r.park(byDispatch, 35*time.Second), r.park(byDispatch, 2*time.Minute)
 		r.tick(quick)
@@ -112,12 +127,13 @@ func TestWhichJobsAreRerun(t *testing.T) {
 func TestPullRequests(t *testing.T) {
 	t.Parallel()
 	for want, change := range map[string]func(r *repo, number int){
-		"waking":               func(r *repo, number int) { r.failed(hub.Trigger{Number: number}) },
-		"closed: #1":           func(r *repo, number int) { check(r.CloseIssue(number)) },
-		"has a newer commit":   func(r *repo, number int) { r.push(number, hub.Success) },
-		"waking, past a skip":  func(r *repo, number int) { r.push(number, hub.Skipped) },
-		"waking, past a stray": func(r *repo, _ int) { r.push(must(r.OpenPull("other", map[string]string{"c": ""})), hub.Success) },
-		"waking, unread":       func(r *repo, _ int) { r.token = r.Token(hub.Permissions{hub.Actions: hub.Write}) },
+		"waking":              func(r *repo, number int) { r.failed(hub.Trigger{Number: number}) },
+		"closed: #1":          func(r *repo, number int) { check(r.CloseIssue(number)) },
+		"has a newer commit":  func(r *repo, number int) { r.push(number, hub.Success) },
+		"waking, past a skip": func(r *repo, number int) { r.push(number, hub.Skipped) },
+		"waking, past a run that awaits approval": func(r *repo, number int) { r.push(number, "action_required") },
+		"waking, past a stray":                    func(r *repo, _ int) { r.push(must(r.OpenPull("other", map[string]string{"c": ""})), hub.Success) },
+		"waking, unread":                          func(r *repo, _ int) { r.token = r.Token(hub.Permissions{hub.Actions: hub.Write}) },
 	} {
 		run(t, want, func(r *repo) {
 			number := must(r.OpenPull("topic", map[string]string{"a": ""}))

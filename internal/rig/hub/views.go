@@ -56,6 +56,7 @@ func (h *Hub) repositoryView() object {
 		"private": !h.config.Public, "visibility": visibility, "default_branch": DefaultBranch,
 		"url": h.api(""), "html_url": h.web(""), "clone_url": h.GitURL,
 		"created_at": h.now(), "updated_at": h.now(), "pushed_at": h.now(), "has_issues": true,
+		"custom_properties": object{"teams": []string{"docs", "tools"}},
 	}
 	for value, names := range map[any]string{
 		nil:   "description homepage language license mirror_url",

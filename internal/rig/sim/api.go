@@ -76,7 +76,7 @@ func (a api) Dispatch(ctx context.Context, file, _ string, given map[string]stri
 }
 
 func (r *Run) record() github.Run {
-	return github.Run{ID: r.ID, Attempt: r.Attempt, Ended: r.ended(), Event: r.Event, Created: r.created, HeadBranch: branch}
+	return github.Run{ID: r.ID, Attempt: r.Attempt, Ended: r.ended(), Event: r.Event, Created: r.created, Updated: r.started, HeadBranch: branch}
 }
 
 func (a api) Run(ctx context.Context, id int64) (github.Run, error) {

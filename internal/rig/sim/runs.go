@@ -52,6 +52,7 @@ type Run struct {
 	Cause []queue.Ticket
 
 	created time.Time
+	started time.Time // of this attempt
 	timer   string
 	pending bool
 	legs    []*leg
@@ -102,6 +103,7 @@ func (w *World) attempt(run *Run, chosen func(leg int) bool) {
 		}
 	}
 	run.Attempt++
+	run.started = w.now
 	run.pending = true
 	w.tracef("github", "run %d.%d of %s, on %s %s", run.ID, run.Attempt, run.Workflow.File, run.Event, run.timer)
 	for _, rival := range rivals {
