@@ -6,11 +6,17 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/comeback-action/comeback/internal/checkpoint/repo"
 	"github.com/comeback-action/comeback/internal/checkpoint/tree"
 )
+
+// A goroutine for each folder would cost as much as listing a small one.
+const foldersAtOnce = 32
 
 // listing is every path of the workspace that a checkpoint concerns, and every repository.
 type listing struct {
@@ -37,40 +43,68 @@ type scope struct {
 }
 
 func (b *Baseline) scan(ctx context.Context) (*listing, error) {
-	l := &listing{nodes: map[tree.Path]node{}, repos: map[tree.Path]*repo.State{}, dotGits: map[tree.Path]bool{}, ignored: map[tree.Path]bool{}}
-	start := b.start
-	if start == nil {
-		start = &listing{}
+	start := cmp.Or(b.start, &listing{})
+	l := &listing{nodes: make(map[tree.Path]node, len(start.nodes)), repos: map[tree.Path]*repo.State{}, dotGits: map[tree.Path]bool{}, ignored: map[tree.Path]bool{}}
+	// Level by level, since listing is most of the work and a level's folders can be listed at once.
+	for level := []folder{{path: "."}}; len(level) > 0; {
+		b.list(ctx, level)
+		var next []folder
+		for _, f := range level {
+			inner, err := b.scanFolder(ctx, l, start, f)
+			if err != nil {
+				return l, err
+			}
+			next = append(next, inner...)
+		}
+		level = next
 	}
-	return l, b.scanFolder(ctx, l, start, ".", scope{})
+	return l, ctx.Err()
 }
 
-func (b *Baseline) scanFolder(ctx context.Context, l, start *listing, dir tree.Path, outer scope) error {
-	if ctx.Err() != nil || filepath.Join(b.site.Folder.Name(), string(dir)) == b.site.Scratch {
-		return ctx.Err()
-	}
-	items, err := b.site.Folder.List(dir)
-	if err != nil && (dir == "." || !outOfReach(err)) {
-		return err
-	}
-	if errors.Is(err, fs.ErrPermission) {
-		l.closed = append(l.closed, dir)
-	}
-	_, concerned := l.nodes[dir]
-	if (concerned || dir == ".") && slices.ContainsFunc(items, func(item tree.Item) bool { return item.Path.Base() == ".git" }) {
-		if outer.repo, err = b.enterRepo(ctx, l, dir, outer.repo); err != nil {
-			return err
-		}
-	}
-	for _, item := range items {
-		inner, enter := b.note(l, start, item, outer)
-		if enter && item.Kind == tree.Dir {
-			if err := b.scanFolder(ctx, l, start, item.Path, inner); err != nil {
-				return err
+// folder is one folder of a scan, and what listing it gave.
+type folder struct {
+	path  tree.Path
+	scope scope
+	items []tree.Item
+	err   error
+}
+
+func (b *Baseline) list(ctx context.Context, folders []folder) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for chunk := range slices.Chunk(folders, foldersAtOnce) {
+		group.Go(func() error {
+			for i, f := range chunk {
+				if ctx.Err() == nil && filepath.Join(b.site.Folder.Name(), string(f.path)) != b.site.Scratch {
+					chunk[i].items, chunk[i].err = b.site.Folder.List(f.path)
+				}
 			}
+			return nil
+		})
+	}
+	_ = group.Wait() // each folder has its own error
+}
+
+// scanFolder notes what is in a folder, and returns the folders in it that are worth entering.
+func (b *Baseline) scanFolder(ctx context.Context, l, start *listing, f folder) (inner []folder, err error) {
+	if f.err != nil && (f.path == "." || !outOfReach(f.err)) {
+		return nil, f.err
+	}
+	if errors.Is(f.err, fs.ErrPermission) {
+		l.closed = append(l.closed, f.path)
+	}
+	_, concerned := l.nodes[f.path]
+	if (concerned || f.path == ".") && slices.ContainsFunc(f.items, func(item tree.Item) bool { return item.Path.Base() == ".git" }) {
+		if f.scope.repo, err = b.enterRepo(ctx, l, f.path, f.scope.repo); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	for _, item := range f.items {
+		if in, enter := b.note(l, start, item, f.scope); enter && item.Kind == tree.Dir {
+			inner = append(inner, folder{path: item.Path, scope: in})
+		}
+	}
+	return inner, nil
 }
 
 // note lists item if it concerns the checkpoint, and reports whether something below it may.
