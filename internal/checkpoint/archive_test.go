@@ -179,6 +179,20 @@ func TestTooLargeToCapture(t *testing.T) {
 	}
 }
 
+func TestNestingIsCarriedUpToItsLimit(t *testing.T) {
+	t.Parallel()
+	r := begin(t, Workspace{Dir: t.TempDir()})
+	deepest := "top" + strings.Repeat("/d", MaxDepth-1)
+	r.sh("mkdir -p " + deepest + "; echo work >" + deepest + "/file")
+	end := r.observe()
+	equal(t, "after the restore", begin(t, Workspace{Dir: t.TempDir()}).resume(r.park()).observe(), end)
+
+	r.sh("mkdir " + deepest + "/d")
+	if err := r.Capture(t.Context(), io.Discard, testKey, Conversation{}, nil); !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), `"top"`) {
+		t.Errorf("one folder more gave %v", err)
+	}
+}
+
 func TestNothingElseIsCaptured(t *testing.T) {
 	t.Parallel()
 	outside := t.TempDir()

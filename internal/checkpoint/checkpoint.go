@@ -24,6 +24,7 @@ const (
 	MaxSize    = seal.MaxSize // sealed
 	MaxContent = 1 << 30      // unpacked
 	MaxFiles   = 200_000
+	MaxDepth   = 100 // folders inside one another
 )
 
 // Why a checkpoint cannot be written or opened.

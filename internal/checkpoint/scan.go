@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -46,7 +48,11 @@ func (b *Baseline) scan(ctx context.Context) (*listing, error) {
 	start := cmp.Or(b.start, &listing{})
 	l := &listing{nodes: make(map[tree.Path]node, len(start.nodes)), repos: map[tree.Path]*repo.State{}, dotGits: map[tree.Path]bool{}, ignored: map[tree.Path]bool{}}
 	// Level by level, since listing is most of the work and a level's folders can be listed at once.
-	for level := []folder{{path: "."}}; len(level) > 0; {
+	for depth, level := 0, []folder{{path: "."}}; len(level) > 0; depth++ {
+		if depth > MaxDepth {
+			top, _, _ := strings.Cut(string(level[0].path), "/")
+			return l, fmt.Errorf("%w: the limit is %d folders inside one another, and %q holds more: have git ignore it", ErrTooLarge, MaxDepth, top)
+		}
 		b.list(ctx, level)
 		var next []folder
 		for _, f := range level {

@@ -90,13 +90,24 @@ func statOf(info fs.FileInfo) Stat {
 }
 
 // Stat describes p. A path below a link or a file is absent.
-func (f *Folder) Stat(p Path) (Stat, error) {
-	for parent := range p.Parents() {
-		if s, err := lstat(f.root, string(parent)); s.Kind != Dir {
-			return Stat{}, err
-		}
+func (f *Folder) Stat(p Path) (Stat, error) { return statIn(f.root, string(p)) }
+
+// statIn goes down a name at a time. Asking for each parent from the top would take time with the square of the depth.
+func statIn(root *os.Root, path string) (Stat, error) {
+	name, rest, below := strings.Cut(path, "/")
+	s, err := lstat(root, name)
+	if !below {
+		return s, err
 	}
-	return lstat(f.root, string(p))
+	if s.Kind != Dir {
+		return Stat{}, err
+	}
+	inner, err := root.OpenRoot(name)
+	if err != nil {
+		return Stat{}, err
+	}
+	defer inner.Close()
+	return statIn(inner, rest)
 }
 
 func lstat(root *os.Root, name string) (Stat, error) {
