@@ -26,7 +26,7 @@ func (a *App) cancelCommand() *cobra.Command {
 
 Its work stays stored for 7 days, for 'comeback recover'. The start of an id is enough.`,
 		Example: "  comeback cancel 3f9a1c07",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    wantTicket,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			log := a.newLog(asJSON)
 			defer log.Close()

@@ -44,7 +44,7 @@ func (a *App) recoverCommand() *cobra.Command {
 It needs the key that sealed the work: the job's state_key, or else the Claude
 credential that it ran with. It changes nothing in the queue or in your checkout.`,
 		Example: "  COMEBACK_STATE_KEY=... comeback recover 3f9a1c07 --dir rescued",
-		Args:    cobra.ExactArgs(1),
+		Args:    cobra.MatchAll(wantTicket, cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.stateKey = strings.TrimSpace(cmp.Or(o.stateKey, a.getenv(stateKeyVariable), claude.FindCredentials(a.getenv, "", "").Lasting()))
 			if o.stateKey == "" {

@@ -48,6 +48,13 @@ func (a *App) withQueue(ctx context.Context, flags remoteFlags, use func(*remote
 	return errors.Join(err, r.Close())
 }
 
+func wantTicket(_ *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.New("got no ticket, want an id; 'comeback status' lists them")
+	}
+	return nil
+}
+
 // findTicket returns the one id, of a readable ticket or not, that begins as typed.
 func findTicket(snapshot queue.Snapshot, typed string) (string, error) {
 	start := strings.ToLower(strings.TrimSpace(typed))

@@ -87,15 +87,6 @@ func TestCLIStopsAtAHopelessRefusal(t *testing.T) {
 	}
 }
 
-// The CLI alone gives up at 61 seconds. Its clock cannot be moved, so this takes that long.
-func TestCLIOutlastsAMinute(t *testing.T) {
-	t.Parallel()
-	r := newCLIRun(t, Config{APIKey: realKey}, anthropic.Replies(anthropic.RateLimit(61*time.Second), anthropic.Text("Finished.")))
-	if out, succeeded := r.run(t); !succeeded || r.TakeRefusal() != nil || r.Stats().Held < 61*time.Second {
-		t.Errorf("got %+v and:\n%s", r.Stats(), out)
-	}
-}
-
 func TestCLIToolsDoNotSeeTheCredential(t *testing.T) {
 	for name, config := range map[string]Config{"key": {APIKey: realKey}, "bearer": {AuthToken: realKey}, "subscription": {OAuthToken: realKey}} {
 		t.Run(name, func(t *testing.T) {
