@@ -58,6 +58,9 @@ func holds(value, secret string) bool {
 // environment is a list of NAME=VALUE, in which the last of a name counts.
 type environment []string
 
+// Getenv returns what looks a variable up in environ, as a child process would see it.
+func Getenv(environ []string) func(string) string { return environment(environ).get }
+
 func (e environment) get(name string) string {
 	for _, entry := range slices.Backward(e) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {

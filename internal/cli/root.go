@@ -8,11 +8,10 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/comeback-action/comeback/internal/claude"
 	"github.com/comeback-action/comeback/internal/clock"
 )
 
@@ -110,17 +109,7 @@ func buildVersion() string {
 	return version
 }
 
-func (a *App) getenv(name string) string { return variable(a.Environ, name) }
-
-// variable returns a variable's last value, as a child process would see it.
-func variable(environ []string, name string) string {
-	for _, entry := range slices.Backward(environ) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (a *App) getenv(name string) string { return claude.Getenv(a.Environ)(name) }
 
 // printJSON writes the one object that --json promises.
 func (a *App) printJSON(object any) error { return writeJSON(a.Stdout, object) }

@@ -65,7 +65,7 @@ func (s *step) jobEnv(set ...string) []string {
 }
 
 func (s *step) configDir() string {
-	return claude.ConfigDir(func(name string) string { return variable(s.jobEnv(), name) })
+	return claude.ConfigDir(claude.Getenv(s.jobEnv()))
 }
 
 // findCLI returns what gives the CLI's path. For a prompt the install begins now, beside the other preparations.
